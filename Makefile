@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PROTOS := $(wildcard protos/leadline/v1/*.proto)
+STUBS ?= clients/python
+
+.PHONY: setup demo test lint stubs
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[server,dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/leadline run examples/bioprocess.yaml --data .leadline/demo
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/buf lint protos
+	$(BIN)/buf format protos --diff --exit-code
+
+stubs: setup
+	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path protos \
+		--python_out $(STUBS) --mypy_out quiet:$(STUBS) $(PROTOS)
+	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path protos \
+		--grpc_python_out $(STUBS) --mypy_grpc_out quiet:$(STUBS) $(shell grep -l '^service' $(PROTOS))
+
+include benchmarks/benchmarks.mk

@@ -1,0 +1,23 @@
+"""The stated limits. docs/api.md lists them for users."""
+
+from leadline.errors import InvalidArgument
+
+MESSAGE_BYTES = 64 * 2**20
+PARAMETERS = 1_000
+RESULTS = 200
+LEVELS = 10_000  # listed values or choices of one parameter
+TRIALS = 50_000  # in one campaign
+BATCH = 1_000  # suggestions in one call
+PARALLEL = 1_000
+PREDICTIONS = 10_000
+LABELS = 50  # on one trial
+NAME_LENGTH = 100
+TEXT_LENGTH = 1_000  # a choice, or a label's value
+REASON_LENGTH = 2_000
+REQUEST_ID_LENGTH = 200
+MAGNITUDE = 1e100  # of any number, so that its square is finite
+
+
+def at_most(count: int, limit: int, what: str, field: str) -> None:
+    if count > limit:
+        raise InvalidArgument(f"has {count:,} {what}; use at most {limit:,}", field=field)

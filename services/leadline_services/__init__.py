@@ -1,0 +1,1 @@
+"""The services behind Leadline, and what they share."""

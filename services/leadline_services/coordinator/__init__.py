@@ -1,0 +1,1 @@
+"""Owns campaigns and trials, and drives closed loops. It does no modelling and imports no torch."""

@@ -1,0 +1,98 @@
+"""A coordinator on a data folder, and how other processes find it. One process at a time holds a folder."""
+
+import json
+import threading
+import time
+import uuid
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from leadline.errors import FailedPrecondition, Unavailable
+from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
+
+Metadata = tuple[tuple[str, str], ...]
+
+_LOCK_FILE = "holder.lock"
+_ADDRESS_FILE = "holder.json"
+_POLL_SECONDS = 0.02
+_HANDOVER_SECONDS = 30.0
+
+
+class Folder:
+    """A data folder's coordinator: the one that another process runs, or else one started in this process.
+
+    `remotes` gives the addresses of services that run elsewhere. The rest are child processes.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        drive_loops: bool,
+        host: str = LOOPBACK,
+        port: int = 0,
+        remotes: Mapping[str, str] | None = None,
+    ) -> None:
+        self._path = path.absolute()
+        self._drive_loops, self._host, self._port, self._remotes = drive_loops, host, port, remotes or {}
+        self._file_lock = FileLock(self._path / _LOCK_FILE, thread_local=False)
+        self._thread_lock = threading.Lock()
+        self._running = ExitStack()
+        self._closed = False
+
+    @property
+    def held(self) -> bool:
+        """Whether the coordinator runs in this process."""
+        return self._file_lock.is_locked
+
+    def locate(self) -> tuple[str, Metadata]:
+        """The coordinator's address, and the metadata to call it with. Ask again whenever it is unavailable."""
+        give_up = time.monotonic() + _HANDOVER_SECONDS
+        with self._thread_lock:
+            while not self._closed and time.monotonic() < give_up:
+                self._try_to_hold()
+                try:
+                    holder = json.loads((self._path / _ADDRESS_FILE).read_text())
+                except FileNotFoundError:  # the holder is starting or stopping
+                    time.sleep(_POLL_SECONDS)
+                else:
+                    return holder["address"], ((INSTANCE_HEADER, holder["instance"]),)
+        raise Unavailable(f"{self._path} is closed, or held by a process that does not answer")
+
+    def close(self) -> None:
+        with self._thread_lock:
+            self._closed = True
+            self._running.close()
+
+    def _try_to_hold(self) -> None:
+        if self.held:
+            return
+        with ExitStack() as stack:
+            try:
+                self._path.mkdir(mode=0o700, parents=True, exist_ok=True)
+                stack.enter_context(self._file_lock.acquire(blocking=False))
+            except Timeout:
+                return
+            except OSError as failure:
+                problem = f"cannot use {self._path} ({failure.strerror}); choose a folder that you can write to"
+                raise FailedPrecondition(problem, field="data") from None
+            self._start(stack)
+            self._running = stack.pop_all()
+
+    def _start(self, stack: ExitStack) -> None:
+        # Imported here so that a process that only connects does not pay for it.
+        from leadline_services.coordinator.assembly import coordinator
+
+        address_file = self._path / _ADDRESS_FILE
+        address_file.unlink(missing_ok=True)
+        instance = uuid.uuid4().hex
+        address = stack.enter_context(
+            coordinator(self._path, self._host, self._port, instance, self._remotes, drive_loops=self._drive_loops)
+        )
+        draft = address_file.with_suffix(".draft")
+        draft.write_text(json.dumps({"address": address, "instance": instance}))
+        draft.replace(address_file)
+        stack.callback(address_file.unlink, missing_ok=True)

@@ -1,0 +1,156 @@
+"""Calls from the coordinator to the other services, whether they run elsewhere or as its own child processes."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+import grpc
+
+from leadline import errors, status
+from leadline_services import deadline
+from leadline_services.runtime import INTERNAL_MESSAGE_BYTES
+
+Stub = TypeVar("Stub")
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+_LONGEST_CALL = 3600.0  # seconds, where the caller set no deadline
+# A service gets this share of the caller's time, so that the caller hears which service was silent.
+_SHARE_OF_DEADLINE = 0.9
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", INTERNAL_MESSAGE_BYTES),
+    ("grpc.enable_http_proxy", 0),
+    # By default gRPC waits up to two minutes before it looks again for a service that was down.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+]
+# The maths is single-threaded: its matrices are small, and results must not depend on the number of cores.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Location(Protocol):
+    def channel(self, timeout: float) -> grpc.Channel: ...
+
+    def close(self) -> None: ...
+
+
+class Remote:
+    """A service that someone else runs."""
+
+    def __init__(self, address: str) -> None:
+        self._channel = grpc.insecure_channel(address, _CHANNEL_OPTIONS)
+
+    def channel(self, timeout: float) -> grpc.Channel:
+        return self._channel
+
+    def close(self) -> None:
+        self._channel.close()
+
+
+class Child:
+    """Services in a process of their own, which starts on first need, starts again if it dies, and ends with us."""
+
+    def __init__(self, services: Sequence[str], data: Path) -> None:
+        # -P: a file in the user's working folder must not shadow a library.
+        self._command = [sys.executable, "-P", "-m", "leadline_services.child", str(data), *services]
+        self._log = data / f"{services[0]}.log"
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._remote: Future[Remote] = Future()
+        self._closed = False
+
+    def channel(self, timeout: float) -> grpc.Channel:
+        with self._lock:
+            if self._closed:
+                raise errors.Unavailable("the server is stopping")
+            if self._process is None or self._process.poll() is not None:
+                self._stop()
+                self._start()
+            remote = self._remote
+        try:
+            return remote.result(timeout).channel(timeout)
+        except TimeoutError:
+            raise errors.Unavailable("it is still starting") from None
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._stop()
+
+    def _start(self) -> None:
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=os.environ | ONE_THREAD,
+                start_new_session=True,  # Ctrl-C is for the parent, which then closes its children in order
+            )
+        self._remote = Future()
+        threading.Thread(target=self._await_address, args=(self._process, self._remote), daemon=True).start()
+
+    def _await_address(self, process: "subprocess.Popen[bytes]", remote: "Future[Remote]") -> None:
+        assert process.stdout is not None
+        with process.stdout:
+            address = process.stdout.readline().decode().strip()
+        if address:
+            remote.set_result(Remote(address))
+        else:
+            remote.set_exception(errors.Unavailable(f"it could not start; see {self._log.name} in the data folder"))
+
+    def _stop(self) -> None:
+        if self._process is None:
+            return
+        assert self._process.stdin is not None
+        self._process.kill()  # it holds no state, and its calls have been drained or given up
+        self._process.wait()
+        self._process.stdin.close()
+        if self._remote.exception() is None:
+            self._remote.result().close()
+
+
+class Backend(Generic[Stub]):
+    """One service, called with the deadline and the cancellation of the call that is being served."""
+
+    def __init__(self, name: str, stub_class: Callable[[grpc.Channel], Stub], location: Location) -> None:
+        self._name = name
+        self._stub_class = stub_class
+        self._location = location
+        self._connected: tuple[grpc.Channel, Stub] | None = None
+
+    def call(
+        self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]]", request: Request
+    ) -> Response:
+        try:
+            pending: Any = method(self._stub()).future(request, timeout=_patience())
+            deadline.on_end(pending.cancel)
+            response: Response = pending.result()
+        except grpc.FutureCancelledError:
+            raise errors.Cancelled("the call was cancelled") from None
+        except grpc.RpcError as failure:
+            raise self._explained(status.from_rpc_error(failure)) from None
+        except errors.Unavailable as error:
+            raise self._explained(error) from None
+        return response
+
+    def _stub(self) -> Stub:
+        channel = self._location.channel(_patience())
+        connected = self._connected
+        if connected is None or connected[0] is not channel:
+            connected = self._connected = channel, self._stub_class(channel)
+        return connected[1]
+
+    def _explained(self, error: errors.Error) -> errors.Error:
+        if isinstance(error, errors.Unavailable | errors.DeadlineExceeded | errors.Cancelled):
+            return errors.Unavailable(f"the {self._name} service did not answer ({error}); try again")
+        return error
+
+
+def _patience() -> float:
+    return deadline.remaining(_LONGEST_CALL) * _SHARE_OF_DEADLINE

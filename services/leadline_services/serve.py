@@ -1,0 +1,52 @@
+"""`leadline serve`: runs the coordinator with what it needs, or one other service, until told to stop."""
+
+import logging
+import os
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from leadline.errors import FailedPrecondition, InvalidArgument, unknown
+from leadline_services import hosting, workers
+from leadline_services.runtime import process
+from leadline_services.runtime.backends import ONE_THREAD
+
+SERVICES = ("coordinator", *workers.NAMES)
+_FOLDER_WAIT_SECONDS = 5.0  # long enough for a short command that holds the folder to end
+
+log = logging.getLogger(__name__)
+
+
+def serve(service: str, *, host: str, port: int, metrics_port: int, data: Path, remotes: Mapping[str, str]) -> None:
+    """Logs "listening" with `address` and `metrics_port` once it is ready. Port 0 takes a free port."""
+    if service not in SERVICES:
+        raise InvalidArgument(unknown("service", service, SERVICES), field="service")
+    process.log_as_json()
+    stop = process.stop_signal()
+    metrics_port = process.serve_metrics(host, metrics_port)
+    with ExitStack() as stack:
+        if service == "coordinator":
+            folder = hosting.Folder(data, drive_loops=True, host=host, port=port, remotes=remotes)
+            stack.callback(folder.close)
+            address = _hold(folder, data)
+        else:
+            os.environ.update(ONE_THREAD)
+            server = workers.start([service], data, host=host, port=port)
+            stack.callback(server.stop, process.DRAIN_SECONDS)
+            address = server.address
+        log.info("listening", extra={"service": service, "address": address, "metrics_port": metrics_port})
+        stop.wait()
+        log.info("draining")
+
+
+def _hold(folder: hosting.Folder, data: Path) -> str:
+    give_up = time.monotonic() + _FOLDER_WAIT_SECONDS
+    while True:
+        address, _ = folder.locate()
+        if folder.held:
+            return address
+        if time.monotonic() > give_up:
+            problem = f"{data} is already served at {address}; use that server, or choose another folder"
+            raise FailedPrecondition(problem, field="data")
+        time.sleep(0.1)
