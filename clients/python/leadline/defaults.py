@@ -1,0 +1,4 @@
+"""Where Leadline looks unless it is told otherwise."""
+
+PORT = 7410
+FOLDER = ".leadline"
