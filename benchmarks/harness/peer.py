@@ -1,0 +1,68 @@
+"""A peer as a contender: its adapter runs single-threaded in a process of .venv-peers, and is timed there."""
+
+import importlib.metadata
+import json
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchmarks.harness import ROOT
+from benchmarks.harness.optimiser import Campaign, Results, Setting, Start
+from leadline_services.runtime.backends import ONE_THREAD
+
+_VENV = ROOT / ".venv-peers"
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    distribution: str  # its name in peers/requirements.txt
+    module: str  # in benchmarks.peers
+    options: Mapping[str, Any] = field(default_factory=dict)  # for that module's Adapter
+
+    def version(self) -> str:
+        folders = [str(folder) for folder in _VENV.glob("lib/python*/site-packages")]
+        (installed,) = importlib.metadata.distributions(name=self.distribution, path=folders)
+        return ",".join([installed.version, *(f"{name}={value}" for name, value in self.options.items())])
+
+    @contextmanager
+    def open(self) -> Iterator[Start]:
+        """The process serves one run at a time: starting another ends the last."""
+        with subprocess.Popen(
+            [_VENV / "bin" / "python", "-m", "benchmarks.peers.host", self.module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=ROOT,
+            env=os.environ | ONE_THREAD,
+        ) as host:
+            yield lambda campaign: _Remote(host, campaign, self.options)
+
+
+class _Remote:
+    def __init__(self, host: subprocess.Popen[str], campaign: Campaign, options: Mapping[str, Any]) -> None:
+        self._host = host
+        self.seconds = 0.0
+        self._call("start", campaign=campaign, **options)
+
+    def add(self, settings: list[Setting], results: list[Results]) -> None:
+        self._call("add", settings=settings, results=results)
+
+    def ask(self, count: int) -> list[Setting]:
+        settings: list[Setting] = self._call("ask", count=count)
+        return settings
+
+    def tell(self, results: list[Results]) -> None:
+        self._call("tell", results=results)
+
+    def _call(self, method: str, **arguments: Any) -> Any:
+        print(json.dumps([method, arguments]), file=self._host.stdin, flush=True)
+        if not (line := self._host.stdout and self._host.stdout.readline()):
+            raise RuntimeError(f"the peer's process ended during `{method}`; its error is above")
+        answer, seconds = json.loads(line)
+        if method in ("ask", "tell"):
+            self.seconds += seconds
+        return answer

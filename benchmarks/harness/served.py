@@ -1,0 +1,81 @@
+"""Leadline as a contender: the Python client, real gRPC, and `leadline serve` on its durable SQLite store."""
+
+import hashlib
+import json
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import leadline
+from benchmarks.harness import ROOT, scratch_folder
+from benchmarks.harness.optimiser import Campaign, Results, Setting, Start
+
+COMMAND = Path(sys.executable).with_name("leadline")
+
+
+class Leadline:
+    name = "leadline"
+
+    def version(self) -> str:
+        """A hash of the source and its pins, so that no curve outlives the code that made it."""
+        sources = [*ROOT.glob("services/**/*.py"), *ROOT.glob("clients/python/**/*.py"), ROOT / "constraints.txt"]
+        return hashlib.sha256(b"".join(source.read_bytes() for source in sorted(sources))).hexdigest()[:12]
+
+    @contextmanager
+    def open(self) -> Iterator[Start]:
+        with server() as address, leadline.connect(address) as client:
+            yield lambda campaign: Served(client, campaign)
+
+
+class Served:
+    def __init__(self, client: leadline.Client, campaign: Campaign) -> None:
+        self.campaign = client.create(campaign | {"name": uuid.uuid4().hex})
+        self.seconds = 0.0
+        self._pending: list[leadline.Trial] = []
+
+    def add(self, settings: list[Setting], results: list[Results]) -> None:
+        self.campaign.add_many(leadline.NewTrial(*trial) for trial in zip(settings, results, strict=True))
+
+    def ask(self, count: int) -> list[Setting]:
+        with self._timed():
+            self._pending = self.campaign.suggest(count)
+        return [dict(trial.parameters) for trial in self._pending]
+
+    def tell(self, results: list[Results]) -> None:
+        with self._timed():
+            self.campaign.report_many(
+                leadline.Report(trial.id, measured) for trial, measured in zip(self._pending, results, strict=True)
+            )
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - began
+
+
+@contextmanager
+def server() -> Iterator[str]:
+    """The address of a new server on an empty folder."""
+    with (
+        scratch_folder() as folder,
+        (log := Path(folder, "serve.log")).open("w") as errors,
+        subprocess.Popen([COMMAND, "serve", "--data", folder, "--port", "0"], stderr=errors) as process,
+    ):
+        try:
+            yield _address(process, log)
+        finally:
+            process.terminate()
+
+
+def _address(process: subprocess.Popen[bytes], log: Path) -> str:
+    while process.poll() is None:
+        for line in log.read_text().splitlines():
+            if '"listening"' in line:
+                return str(json.loads(line)["address"])
+        time.sleep(0.05)
+    raise RuntimeError(f"`leadline serve` ended:\n{log.read_text()}")

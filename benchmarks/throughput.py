@@ -1,0 +1,50 @@
+"""What the API and the store cost when there is no model, and whether that grows with the campaign."""
+
+from typing import Annotated
+
+import typer
+
+from benchmarks.harness.contenders import LEADLINE, RANDOM_ON_SQLITE, Contender
+from benchmarks.harness.curves import timed_steps
+from benchmarks.harness.problems import rippled_bowl
+from benchmarks.harness.report import Report, note
+
+TARGET_SPEED = 4  # times Optuna's
+TARGET_KEPT = 0.9  # of the early rate at the end; the rest allows for the noise of a timing
+WARM_UP_CYCLES = 20
+
+
+def throughput(
+    trials: Annotated[int, typer.Option(min=2, help="The size that Leadline's campaign grows to.")] = 10_000,
+    window: Annotated[int, typer.Option(min=1, help="Cycles that each rate is measured over.")] = 1_000,
+    parameters: Annotated[int, typer.Option(min=1)] = 4,
+) -> None:
+    """Suggest-and-report cycles a second with `strategy: random`, beside Optuna's RandomSampler on SQLite."""
+    if 2 * window > trials:
+        raise typer.BadParameter(f"--window must be at most half of --trials, which is {trials // 2}")
+    theirs = window / sum(_time(RANDOM_ON_SQLITE, parameters, window))
+    seconds = _time(LEADLINE, parameters, trials)
+    early, late = window / sum(seconds[:window]), window / sum(seconds[-window:])
+
+    report = Report(
+        f"Suggest-and-report cycles a second from one caller, with {parameters} parameters, random suggestions and "
+        "SQLite on the same disk. Leadline goes through the client and gRPC; Optuna runs in the caller's process.",
+        *("Contender", "Trials", "Cycles a second", "Ratio"),
+    )
+    first, last = f"1 to {window:,}", f"{trials - window + 1:,} to {trials:,}"
+    report.row(RANDOM_ON_SQLITE.name, first, f"{theirs:.1f}")
+    for span, rate in ((first, early), (last, late)):
+        cells = (LEADLINE.name, span, f"{rate:.1f}", f"{rate / theirs:.2f}x Optuna's")
+        report.check(*cells, target=f"≥ {TARGET_SPEED}x", met=rate >= TARGET_SPEED * theirs)
+    cells = (LEADLINE.name, last, f"{late:.1f}", f"{late / early:.2f}x its early rate")
+    report.check(*cells, target=f"≥ {TARGET_KEPT}x", met=late >= TARGET_KEPT * early)
+    report.finish()
+
+
+def _time(contender: Contender, parameters: int, cycles: int) -> list[float]:
+    note(f"timing {cycles:,} cycles of {contender.name}")
+    problem = rippled_bowl(parameters)
+    campaign = problem.campaign | {"seed": 0, "strategy": "random"}
+    with contender.open() as start:
+        list(timed_steps(start(campaign), problem, WARM_UP_CYCLES))
+        return list(timed_steps(start(campaign), problem, cycles))
