@@ -1,1 +1,1 @@
-"""Runs simulators."""
+"""The simulation service. Every run's processes import this package, so it imports nothing itself."""

@@ -1,0 +1,112 @@
+"""The simulation service's RPCs: they check a request, and pass it to a simulator and the executor."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from leadline.errors import AlreadyExists, InvalidArgument, NotFound, quoted, unknown
+from leadline.v1 import simulation_pb2 as pb
+from leadline.v1 import space_pb2
+from leadline_services.simulation.executor import Executor, Status
+from leadline_services.simulation.local import LocalExecutor
+from leadline_services.simulation.outcome import printable
+from leadline_services.simulation.simulators import CATALOGUE
+from leadline_services.simulation.simulators.interface import Configured, Simulator
+from leadline_services.simulation.simulators.settings import Settings
+from leadline_services.space import Space, to_values
+
+SERVICE = pb.DESCRIPTOR.services_by_name["SimulationService"]
+
+_RUN_ID = re.compile(r"[a-z0-9-]{1,63}")
+_LONGEST_WAIT = 60
+_LONGEST_TIME_LIMIT = 365 * 24 * 3600
+
+
+def create(data: Path) -> "SimulationServicer":
+    return SimulationServicer(CATALOGUE, LocalExecutor(data / "runs"))
+
+
+class SimulationServicer:
+    def __init__(self, catalogue: Mapping[str, Simulator], executor: Executor) -> None:
+        self._catalogue = catalogue
+        self._executor = executor
+
+    def GetCatalogue(self, request: pb.GetCatalogueRequest) -> pb.GetCatalogueResponse:
+        return pb.GetCatalogueResponse(
+            simulators=[
+                space_pb2.SimulatorSummary(name=name, summary=simulator.summary, settings=to_values(simulator.defaults))
+                for name, simulator in sorted(self._catalogue.items())
+            ]
+        )
+
+    def Describe(self, request: pb.DescribeRequest) -> pb.DescribeResponse:
+        _, configured = self._configure(request.simulator)
+        return pb.DescribeResponse(description=configured.description)
+
+    def StartRun(self, request: pb.StartRunRequest) -> pb.StartRunResponse:
+        run_id, message = _run_id(request.id), request.simulator
+        settings, configured = self._configure(message)
+        space = Space.parse(configured.description.parameters)
+        setting = space.read(request.parameters, "parameters")
+        space.require_inside(setting, "parameters")
+        time_limit = float(message.time_limit or self._catalogue[message.name].time_limit)
+        inputs = json.dumps([message.name, settings.values, setting, request.seed, time_limit], sort_keys=True)
+        fingerprint = hashlib.sha256(inputs.encode() + message.table.SerializeToString(deterministic=True)).hexdigest()
+        status = self._executor.start(run_id, fingerprint, configured.program(setting, request.seed), time_limit)
+        if status.fingerprint != fingerprint:
+            problem = f"run {quoted(run_id)} was started with other inputs; use another id, or release that run"
+            raise AlreadyExists(problem, field="id")
+        return pb.StartRunResponse(run=self._with_log(run_id, status))
+
+    def GetRun(self, request: pb.GetRunRequest) -> pb.GetRunResponse:
+        return pb.GetRunResponse(run=self._with_log(request.id, self._executor.status(_run_id(request.id))))
+
+    def ListRuns(self, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
+        wait = _seconds(request.wait, _LONGEST_WAIT, "wait")
+        return pb.ListRunsResponse(runs=map(_to_run, self._executor.statuses(request.prefix, wait)))
+
+    def CancelRun(self, request: pb.CancelRunRequest) -> pb.CancelRunResponse:
+        return pb.CancelRunResponse(run=self._with_log(request.id, self._executor.cancel(_run_id(request.id))))
+
+    def ReleaseRun(self, request: pb.ReleaseRunRequest) -> pb.ReleaseRunResponse:
+        self._executor.release(_run_id(request.id))
+        return pb.ReleaseRunResponse()
+
+    def _configure(self, message: space_pb2.Simulator) -> tuple[Settings, Configured]:
+        simulator = self._catalogue.get(message.name)
+        if simulator is None:
+            raise InvalidArgument(unknown("simulator", message.name, self._catalogue), field="simulator.name")
+        _seconds(message.time_limit, _LONGEST_TIME_LIMIT, "simulator.time_limit")
+        if message.table.columns and not simulator.takes_table:
+            raise InvalidArgument(f"{quoted(message.name)} takes no table; remove it", field="simulator.table")
+        settings = Settings.parse(message.settings, simulator.defaults)
+        return settings, simulator.configure(settings, message.table)
+
+    def _with_log(self, run_id: str, status: Status | None) -> pb.Run:
+        if status is None:
+            raise NotFound(f"there is no run {quoted(run_id)}; it was never started, or is released", field="id")
+        run = _to_run(status)
+        run.log = printable(self._executor.log(run_id).decode(errors="replace"))
+        return run
+
+
+def _run_id(text: str) -> str:
+    if not _RUN_ID.fullmatch(text):
+        raise InvalidArgument(f"is {quoted(text)}; use 1 to 63 lower-case letters, digits and hyphens", field="id")
+    return text
+
+
+def _seconds(value: float, most: int, field: str) -> float:
+    if not 0 <= value <= most:
+        raise InvalidArgument(f"is {value:g}; give seconds from 0 to {most:,}", field=field)
+    return value
+
+
+def _to_run(status: Status) -> pb.Run:
+    run = pb.Run(id=status.id, state=pb.RUN_STATE_RUNNING, progress=status.progress)
+    if status.outcome is not None:
+        run.state, run.reason = status.outcome.state, status.outcome.reason
+        run.results.extend(space_pb2.Measurement(name=n, value=v) for n, v in status.outcome.results.items())
+    return run

@@ -1,0 +1,27 @@
+"""What the service needs of a simulator. These methods run in the service; the simulation itself is a program."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from leadline.v1 import space_pb2
+from leadline_services.simulation.executor import Program
+from leadline_services.simulation.simulators.settings import Settings
+from leadline_services.space import Setting
+
+
+@dataclass(frozen=True)
+class Configured:
+    description: space_pb2.SimulatorDescription
+    # Takes a setting that the description allows, and the run's seed.
+    program: Callable[[Setting, int], Program]
+
+
+class Simulator(Protocol):
+    summary: str
+    defaults: Mapping[str, float | str]  # every setting that it takes
+    time_limit: float  # seconds, unless the caller gives its own
+    takes_table: bool
+
+    def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
+        """Raises InvalidArgument for settings or a table that it cannot use."""
