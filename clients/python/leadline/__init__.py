@@ -1,0 +1,70 @@
+"""Leadline's Python client. Start with `connect` for a server, or `local` for services on a folder."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from leadline.errors import (
+    AlreadyExists,
+    Cancelled,
+    DeadlineExceeded,
+    Error,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    ResourceExhausted,
+    Unavailable,
+)
+from leadline.values import (
+    Estimate,
+    Event,
+    ImportSummary,
+    NewTrial,
+    Report,
+    Simulation,
+    Simulator,
+    Status,
+    Suggestions,
+    Trial,
+    TrialRecord,
+)
+
+if TYPE_CHECKING:
+    from leadline.client import Campaign, Client, connect, local
+
+__all__ = [
+    "AlreadyExists",
+    "Campaign",
+    "Cancelled",
+    "Client",
+    "DeadlineExceeded",
+    "Error",
+    "Estimate",
+    "Event",
+    "FailedPrecondition",
+    "ImportSummary",
+    "InvalidArgument",
+    "NewTrial",
+    "NotFound",
+    "Report",
+    "ResourceExhausted",
+    "Simulation",
+    "Simulator",
+    "Status",
+    "Suggestions",
+    "Trial",
+    "TrialRecord",
+    "Unavailable",
+    "connect",
+    "local",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Loads gRPC on first use, so that `leadline --help` and the maths go without it."""
+        if name not in __all__:
+            raise AttributeError(f"module 'leadline' has no attribute {name!r}")
+        return getattr(importlib.import_module("leadline.client"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,263 @@
+"""One campaign on a server. Each method builds a request, sends it and reads the answer."""
+
+import math
+import os
+import time
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from leadline import messages, scalars
+from leadline.connection import Connection
+from leadline.errors import DeadlineExceeded, Error
+from leadline.v1 import campaign_pb2, space_pb2
+from leadline.v1 import coordinator_pb2 as api
+from leadline.values import Estimate, Event, ImportSummary, NewTrial, Report, Status, Suggestions, Trial, TrialRecord
+from leadline.vocabulary import Vocabulary
+
+Named = Mapping[str, Any]  # parameters, results or labels, by name
+
+_WAIT_POLL_SECONDS = 0.1
+
+
+class Campaign:
+    """Made by `Client.create` or `Client.campaign`.
+
+    Every write takes `request_id`. Sending the same write with the same id again has no second effect.
+    """
+
+    def __init__(self, connection: Connection, campaign: campaign_pb2.Campaign) -> None:
+        self._connection = connection
+        self.name = campaign.spec.name
+        self.uid = campaign.uid
+        self.spec = messages.read_document(campaign.spec)
+        self._vocabulary = Vocabulary.of(self.spec)
+
+    def __repr__(self) -> str:
+        return f"Campaign({self.name!r})"
+
+    # The campaign
+
+    def status(self) -> Status:
+        request = api.GetCampaignRequest(campaign=self.name)
+        return messages.read_status(self._connection.call("GetCampaign", request).campaign)
+
+    def pause(self, reason: str = "", *, request_id: str | None = None) -> Status:
+        """Stops new suggestions and simulations. Results are still taken."""
+        request = api.PauseCampaignRequest(campaign=self.name, reason=scalars.text(reason, "reason"))
+        return messages.read_status(self._connection.write("PauseCampaign", request, request_id).campaign)
+
+    def resume(self, *, request_id: str | None = None) -> Status:
+        request = api.ResumeCampaignRequest(campaign=self.name)
+        return messages.read_status(self._connection.write("ResumeCampaign", request, request_id).campaign)
+
+    def wait(self, timeout: float | None = None) -> Status:
+        """Waits until a closed loop has finished or paused; the status says which."""
+        give_up = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (status := self.status()).state == "active":
+            if time.monotonic() >= give_up:
+                raise DeadlineExceeded(f"the campaign is still active after {timeout:g} s; wait again")
+            time.sleep(_WAIT_POLL_SECONDS)
+        return status
+
+    # New trials
+
+    def suggest(self, count: int = 1, *, labels: Named | None = None, request_id: str | None = None) -> Suggestions:
+        """New pending trials: fewer than `count` only when the space or the budget has no more."""
+        if (count := scalars.whole(count, "count")) == 0:  # on the wire, 0 means 1
+            return Suggestions()
+        request = api.SuggestTrialsRequest(campaign=self.name, count=count, labels=messages.write_labels(labels))
+        response = self._connection.write("SuggestTrials", request, request_id)
+        return Suggestions(map(messages.read_trial, response.trials), response.shortfall)
+
+    def add(
+        self,
+        parameters: Named,
+        results: Named | None = None,
+        *,
+        state: str | None = None,
+        reason: str = "",
+        labels: Named | None = None,
+        request_id: str | None = None,
+    ) -> Trial:
+        """Adds a result from elsewhere or, with no results, a trial to run."""
+        trial = NewTrial(parameters, _given(results), state, reason, _given(labels))
+        with _only("trials"):
+            return self.add_many([trial], request_id=request_id)[0]
+
+    def add_many(self, trials: Iterable[NewTrial], *, request_id: str | None = None) -> list[Trial]:
+        """Adds all the trials, or none."""
+        request = api.AddTrialsRequest(campaign=self.name, trials=self._new_trials(trials, "trials"))
+        return list(map(messages.read_trial, self._connection.write("AddTrials", request, request_id).trials))
+
+    def repeat(self, trial_id: int, *, labels: Named | None = None, request_id: str | None = None) -> Trial:
+        """A new pending trial with the setting of an earlier one."""
+        request = api.RepeatTrialRequest(
+            campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"), labels=messages.write_labels(labels)
+        )
+        return messages.read_trial(self._connection.write("RepeatTrial", request, request_id).trial)
+
+    def _new_trials(self, trials: Iterable[NewTrial], field: str) -> list[api.NewTrial]:
+        choices = self._vocabulary.choices
+        return [messages.write_new_trial(trial, choices, f"{field}[{at}]") for at, trial in enumerate(trials)]
+
+    # How trials end
+
+    def report(
+        self, trial_id: int, results: Named, *, labels: Named | None = None, request_id: str | None = None
+    ) -> Trial:
+        """Stores results. One that is None or left out is not measured, and may be reported later."""
+        return self._report(Report(trial_id, results, labels=_given(labels)), request_id)
+
+    def fail(self, trial_id: int, reason: str = "", *, request_id: str | None = None) -> Trial:
+        """Says that the design itself does not work."""
+        return self._report(Report(trial_id, state="failed", reason=reason), request_id)
+
+    def lose(self, trial_id: int, reason: str = "", *, request_id: str | None = None) -> Trial:
+        """Says that the trial gave no result, through no fault of the design."""
+        return self._report(Report(trial_id, state="lost", reason=reason), request_id)
+
+    def abandon(self, trial_id: int, reason: str = "", *, request_id: str | None = None) -> Trial:
+        """Drops a trial that will not be run."""
+        return self._report(Report(trial_id, state="abandoned", reason=reason), request_id)
+
+    def correct(
+        self,
+        trial_id: int,
+        results: Named | None = None,
+        *,
+        state: str = "completed",
+        reason: str = "",
+        request_id: str | None = None,
+    ) -> Trial:
+        """Replaces stored results or the state; a result of None is removed. The history keeps the old values."""
+        return self._report(Report(trial_id, _given(results), state, reason, correction=True), request_id)
+
+    def report_many(
+        self, reports: Iterable[Report], additions: Iterable[NewTrial] = (), *, request_id: str | None = None
+    ) -> list[Trial]:
+        """Stores a whole plate, or none of it. Returns the reported trials, then the additions."""
+        request = api.ReportTrialsRequest(
+            campaign=self.name,
+            reports=[messages.write_report(report, f"reports[{at}]") for at, report in enumerate(reports)],
+            additions=self._new_trials(additions, "additions"),
+        )
+        return list(map(messages.read_trial, self._connection.write("ReportTrials", request, request_id).trials))
+
+    def _report(self, report: Report, request_id: str | None) -> Trial:
+        with _only("reports"):
+            return self.report_many([report], request_id=request_id)[0]
+
+    def label(self, trial_ids: int | Iterable[int], labels: Named, *, request_id: str | None = None) -> list[Trial]:
+        """Sets labels on one trial or several. None or "" removes a label."""
+        ids = trial_ids if isinstance(trial_ids, Iterable) and not isinstance(trial_ids, str) else [trial_ids]
+        request = api.LabelTrialsRequest(
+            campaign=self.name,
+            trial_ids=[scalars.whole(trial_id, "trial_ids") for trial_id in ids],
+            labels=messages.write_labels(labels),
+        )
+        return list(map(messages.read_trial, self._connection.write("LabelTrials", request, request_id).trials))
+
+    # Reading
+
+    def trial(self, trial_id: int) -> Trial:
+        return self.record(trial_id).trial
+
+    def record(self, trial_id: int) -> TrialRecord:
+        """A trial with its history and its simulation's log."""
+        request = api.GetTrialRequest(campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"))
+        return messages.read_record(self._connection.call("GetTrial", request))
+
+    def trials(self, state: str | None = None, labels: Named | None = None) -> list[Trial]:
+        """The trials in order of id: all, or those in a state and with all the given labels."""
+        request = api.ListTrialsRequest(
+            campaign=self.name, state=messages.write_state(state), labels=messages.write_labels(labels)
+        )
+        pages = self._connection.pages("ListTrials", request)
+        return [messages.read_trial(trial) for page in pages for trial in page.trials]
+
+    def best(self) -> Trial | None:
+        """The best completed trial in the space, or None before the first result."""
+        response = self._connection.call("GetBest", api.GetBestRequest(campaign=self.name))
+        return messages.read_trial(response.trial) if response.HasField("trial") else None
+
+    def predict(self, settings: Iterable[Named]) -> list[dict[str, Estimate]]:
+        """For each setting, an estimate of each result."""
+        if hasattr(settings, "items"):
+            raise scalars.wrong(settings, "a list of settings", "settings")
+        request = api.PredictRequest(campaign=self.name)
+        for at, setting in enumerate(settings):
+            parameters = messages.write_values(setting, self._vocabulary.choices, f"settings[{at}].parameters")
+            request.settings.append(space_pb2.Setting(parameters=parameters))
+        return list(map(messages.read_prediction, self._connection.call("Predict", request).predictions))
+
+    def events(self, after: int = 0) -> list[Event]:
+        """The events so far whose sequence is above `after`."""
+        request = api.ListEventsRequest(campaign=self.name, after=scalars.whole(after, "after", 64))
+        pages = self._connection.pages("ListEvents", request)
+        return [messages.read_event(event) for page in pages for event in page.events]
+
+    def watch(self, after: int = 0) -> Generator[Event, None, None]:
+        """The same events, then each new one as it happens, without end. None is missed or repeated after a break."""
+        request = api.WatchEventsRequest(campaign=self.name, after=scalars.whole(after, "after", 64))
+        with closing(self._connection.watch(request)) as events:
+            yield from map(messages.read_event, events)
+
+    # Spreadsheets
+
+    def write_plate(self, path: str | os.PathLike[str], trials: Iterable[Trial]) -> None:
+        """Writes trials to a new CSV, for a person to fill in and hand back through `import_csv`."""
+        from leadline.sheets import layout, writer
+
+        with writer.new_file(Path(path)) as file:
+            writer.write(file, layout.plate(self._vocabulary, list(trials)))
+
+    def export_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[Trial]:
+        """Writes every trial to a CSV that `import_csv` reads into any campaign with the same names."""
+        from leadline.sheets import layout, writer
+
+        with writer.new_file(Path(path), overwrite=overwrite) as file:
+            trials = self.trials()
+            writer.write(file, layout.export(self._vocabulary, trials, self.uid))
+        return trials
+
+    def import_csv(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        ignore: Collection[str] = (),
+        rename: Mapping[str, str] | None = None,
+        decimal: str | None = None,
+        correct: bool = False,
+        again: bool = False,
+        request_id: str | None = None,
+    ) -> ImportSummary:
+        """Stores a filled-in plate, an export or a table of results: all of it, or none.
+
+        `ignore` and `rename` deal with columns that the campaign does not know. `decimal` is "." or ",". `correct`
+        lets rows replace stored values. `again` adds rows without a trial id even if the same ones are stored.
+        """
+        from leadline.sheets import entries, plan
+
+        read = entries.read(Path(path), self._vocabulary, ignore, rename or {}, decimal)
+        planned = plan.Plan(read, self._vocabulary, self.uid, self.trials(), self.events, correct=correct, again=again)
+        stored = []
+        if planned.reports or planned.additions:
+            with planned.naming_lines():
+                stored = self.report_many(planned.reports, planned.additions, request_id=request_id or planned.id)
+        return planned.summary(stored)
+
+
+def _given(named: Named | None) -> Named:
+    return {} if named is None else named
+
+
+@contextmanager
+def _only(field: str) -> Iterator[None]:
+    """Names the field at fault as the caller wrote it, who gave one trial and no list."""
+    try:
+        yield
+    except Error as error:
+        error.field = error.field.removeprefix(f"{field}[0]").removeprefix(".")
+        raise

@@ -1,0 +1,103 @@
+"""The client: a server's campaigns and simulators."""
+
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from leadline import messages, scalars
+from leadline.campaign import Campaign
+from leadline.connection import Connection
+from leadline.defaults import FOLDER, PORT
+from leadline.locations import Address, DataFolder, Location
+from leadline.v1 import campaign_pb2
+from leadline.v1 import coordinator_pb2 as api
+from leadline.values import Simulation, Simulator, Status
+
+__all__ = ["Campaign", "Client", "connect", "local"]
+
+
+def connect(address: str = f"localhost:{PORT}", *, timeout: float | None = None) -> "Client":
+    """A client of the server at HOST:PORT. `timeout` bounds each call in seconds, with its retries."""
+    return Client(Address(address), timeout)
+
+
+def local(folder: str | os.PathLike[str] = FOLDER, *, timeout: float | None = None) -> "Client":
+    """A client of embedded services that keep their data in `folder`. Closed loops run while it is open."""
+    import concurrent.futures.thread  # noqa: F401
+
+    client = Client(DataFolder(Path(folder).expanduser(), drive_loops=True), timeout)
+    # At exit, Python waits for thread pools before it runs `atexit`, so a stream that is still served would hang it.
+    # These hooks run earlier, and in reverse order: this one before that of the pools, imported above.
+    threading._register_atexit(client.close)  # type: ignore[attr-defined]
+    return client
+
+
+class Client:
+    """Made by `connect` or `local`. Threads may share one. Close it, or use it in a `with` block."""
+
+    def __init__(self, location: Location, timeout: float | None = None) -> None:
+        self._connection = Connection(location, timeout)
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.address!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def create(
+        self,
+        spec: str | os.PathLike[str] | Mapping[str, Any] | campaign_pb2.CampaignSpec,
+        *,
+        request_id: str | None = None,
+    ) -> Campaign:
+        """Creates a campaign from a YAML or JSON file or a dict. An identical one that exists is returned."""
+        from leadline import specs
+
+        request = api.CreateCampaignRequest(spec=specs.load(spec))
+        return Campaign(self._connection, self._connection.write("CreateCampaign", request, request_id).campaign)
+
+    def campaign(self, name: str) -> Campaign:
+        request = api.GetCampaignRequest(campaign=scalars.text(name, "campaign"))
+        return Campaign(self._connection, self._connection.call("GetCampaign", request).campaign)
+
+    def campaigns(self) -> list[Status]:
+        """Where every campaign stands, oldest first."""
+        pages = self._connection.pages("ListCampaigns", api.ListCampaignsRequest())
+        return [messages.read_status(campaign) for page in pages for campaign in page.campaigns]
+
+    def delete(self, name: str, *, request_id: str | None = None) -> None:
+        """Deletes a campaign and all its trials, for good."""
+        request = api.DeleteCampaignRequest(campaign=scalars.text(name, "campaign"))
+        self._connection.write("DeleteCampaign", request, request_id)
+
+    def simulators(self) -> list[Simulator]:
+        listed = self._connection.call("ListSimulators", api.ListSimulatorsRequest())
+        return [messages.read_simulator(simulator) for simulator in listed.simulators]
+
+    def simulate(
+        self,
+        name: str,
+        parameters: Mapping[str, Any],
+        *,
+        settings: Mapping[str, Any] | None = None,
+        table: str | os.PathLike[str] | None = None,
+        time_limit: float | None = None,
+        seed: int = 0,
+    ) -> Simulation:
+        """Runs one simulation and waits for it. Nothing is stored."""
+        from leadline import specs
+
+        request = api.SimulateRequest(
+            simulator=specs.simulator({"name": name, "settings": settings, "table": table, "time_limit": time_limit}),
+            parameters=messages.write_values(parameters, {}, "parameters"),
+            seed=scalars.whole(seed, "seed", 64),
+        )
+        return messages.read_simulation(self._connection.call("Simulate", request))

@@ -1,0 +1,130 @@
+"""Calls to the coordinator, with retries, paging and streams that resume. It is the only part that does network I/O."""
+
+import math
+import threading
+import uuid
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import grpc
+
+from leadline import errors, limits, patience, scalars
+from leadline.locations import Location, Metadata, is_this_machine
+from leadline.patience import Patience
+from leadline.v1 import campaign_pb2
+from leadline.v1 import coordinator_pb2 as api
+from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
+
+_LARGEST_PAGE = 1_000
+_LONG_CALLS = frozenset({"SuggestTrials", "Predict", "Simulate"})
+_CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", -1),
+    # By default gRPC waits up to two minutes before it looks again for a server that was down.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1_000),
+    ("grpc.min_reconnect_backoff_ms", 3_000),  # despite its name, the time allowed for connecting
+    # Notices a server that vanished without a word. Servers refuse more than one ping in five minutes.
+    ("grpc.keepalive_time_ms", 360_000),
+)
+
+
+@dataclass(frozen=True)
+class _Route:
+    address: str
+    metadata: Metadata
+    stub: CoordinatorServiceStub
+
+
+class Connection:
+    """Threads may share one. Methods are named as in the proto."""
+
+    def __init__(self, location: Location, timeout: float | None) -> None:
+        if timeout is not None and not 0 < scalars.number(timeout, "timeout") < math.inf:
+            raise errors.InvalidArgument(f"is {timeout}; give a number of seconds above 0", field="timeout")
+        self._location = location
+        self._timeout = timeout
+        self._lock = threading.Lock()
+        self._channels: dict[str, grpc.Channel] = {}
+        self._closed = threading.Event()
+        self._ever_connected = False
+        self._route = self._locate()
+
+    @property
+    def address(self) -> str:
+        return self._route.address
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock:
+            for channel in self._channels.values():  # first, so that an embedded server has no calls to wait for
+                channel.close()
+        self._location.close()
+
+    def write(self, method: str, request: Any, request_id: str | None) -> Any:
+        """Makes a call that has one effect, however often it is sent."""
+        request.request_id = ("" if request_id is None else scalars.text(request_id, "request_id")) or uuid.uuid4().hex
+        return self.call(method, request)
+
+    def call(self, method: str, request: Any) -> Any:
+        limits.at_most(request.ByteSize(), limits.MESSAGE_BYTES, "bytes", "request")
+        time_left = Patience(
+            self._timeout, patience.LONG_SECONDS if method in _LONG_CALLS else patience.ORDINARY_SECONDS
+        )
+        while True:
+            route = self._open_route()
+            try:
+                response = getattr(route.stub, method)(request, timeout=time_left.remaining(), metadata=route.metadata)
+            except grpc.RpcError as failure:
+                self._recover(failure, time_left, getattr(request, "request_id", ""))
+            else:
+                self._ever_connected = True
+                return response
+
+    def pages(self, method: str, request: Any) -> Iterator[Any]:
+        request.page_size = _LARGEST_PAGE
+        while True:
+            page = self.call(method, request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def watch(self, request: api.WatchEventsRequest) -> Generator[campaign_pb2.Event, None, None]:
+        time_left = Patience(self._timeout, math.inf)
+        while True:
+            route = self._open_route()
+            stream = route.stub.WatchEvents(request, metadata=route.metadata)
+            try:
+                for response in stream:
+                    request.after = response.event.sequence
+                    yield response.event
+            except grpc.RpcError as failure:
+                if patience.was_connected(failure):  # each break starts a new outage
+                    time_left = Patience(self._timeout, math.inf)
+                self._recover(failure, time_left, "")
+            finally:
+                stream.cancel()
+
+    def _recover(self, failure: grpc.RpcError, time_left: Patience, request_id: str) -> None:
+        """Returns when it is time for another attempt, or raises."""
+        self._ever_connected |= patience.was_connected(failure)
+        pause = time_left.pause(ever_connected=self._ever_connected) if patience.is_outage(failure) else None
+        if pause is None:
+            raise patience.explain(failure, self.address, request_id, ever_connected=self._ever_connected) from None
+        if not self._closed.wait(pause):
+            self._route = self._locate()
+
+    def _open_route(self) -> _Route:
+        if self._closed.is_set():
+            raise errors.Cancelled("the client is closed; connect again")
+        return self._route
+
+    def _locate(self) -> _Route:
+        address, metadata = self._location.locate()
+        with self._lock:
+            if address not in self._channels:
+                proxy = ("grpc.enable_http_proxy", int(not is_this_machine(address)))
+                # The scheme keeps a host named like one, such as "unix", a host.
+                self._channels[address] = grpc.insecure_channel(f"dns:///{address}", (*_CHANNEL_OPTIONS, proxy))
+            return _Route(address, metadata, CoordinatorServiceStub(self._channels[address]))

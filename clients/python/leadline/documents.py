@@ -1,0 +1,109 @@
+"""A YAML 1.2 or JSON file as dicts, lists and scalars. Numbers and booleans keep their spelling."""
+
+import json
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from leadline import files
+from leadline.errors import InvalidArgument, quoted
+from leadline.scalars import Spelled
+
+_MEGABYTES = 2
+_DEPTH = 20
+_VALUES = 500_000  # once aliases are expanded
+_TOO_DEEP = f"nests more than {_DEPTH} levels deep; flatten it"
+
+
+def load(path: Path) -> object:
+    text = files.read_text(path, _MEGABYTES, "UTF-8")
+    try:
+        return _json(text, path) if path.suffix.lower() == ".json" else _yaml(text, path)
+    except RecursionError:
+        raise InvalidArgument(_TOO_DEEP, field=str(path)) from None
+    except json.JSONDecodeError as failure:
+        raise InvalidArgument(f"is not valid JSON: {failure.msg}", field=files.place(path, failure.lineno)) from None
+    except MarkedYAMLError as failure:
+        mark = failure.problem_mark or failure.context_mark
+        problem = ", ".join(part for part in (failure.context, failure.problem) if part)
+        raise InvalidArgument(f"is not valid YAML: {problem}", field=files.place(path, mark.line + 1)) from None
+    # ruamel.yaml lets the others out for a value that does not fit its tag, a list as a key, or an unknown version.
+    except (YAMLError, ValueError, LookupError, TypeError, OverflowError, AssertionError) as failure:
+        raise InvalidArgument(f"cannot be read: {' '.join(str(failure).split())[:200]}", field=str(path)) from None
+
+
+def _json(text: str, path: Path) -> object:
+    def mapping(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        read: dict[str, object] = {}
+        for key, value in pairs:
+            if key in read:
+                raise InvalidArgument(_twice(key), field=str(path))
+            read[key] = value
+        return read
+
+    return json.loads(text, object_pairs_hook=mapping, parse_float=lambda written: Spelled(float(written), written))
+
+
+def _yaml(text: str, path: Path) -> object:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    with warnings.catch_warnings(action="ignore"):
+        if (root := yaml.compose(text)) is None:
+            return None
+        _check(root, path, 0, {})
+        return yaml.constructor.construct_document(root)
+
+
+def _check(node: Node, path: Path, depth: int, sizes: dict[int, int]) -> int:
+    """Refuses duplicate keys, and what is too deep or too large. Returns how many values the node expands to."""
+    if isinstance(node, ScalarNode):
+        return 1 + len(node.value) // 100  # long text, often repeated, is as large as many values
+    if id(node) not in sizes:
+        if depth > _DEPTH:
+            raise InvalidArgument(_TOO_DEEP, field=_place(path, node))
+        children = node.value
+        if isinstance(node, MappingNode):
+            _require_distinct([key for key, _ in node.value if isinstance(key, ScalarNode)], path)
+            children = [child for pair in node.value for child in pair]
+        sizes[id(node)] = 1 + sum(_check(child, path, depth + 1, sizes) for child in children)
+        if sizes[id(node)] > _VALUES:
+            raise InvalidArgument(f"expands to over {_VALUES:,} values; use fewer aliases", field=_place(path, node))
+    return sizes[id(node)]
+
+
+def _require_distinct(keys: list[ScalarNode], path: Path) -> None:
+    seen = set()
+    for key in keys:
+        if key.value in seen:
+            raise InvalidArgument(_twice(key.value), field=_place(path, key))
+        seen.add(key.value)
+
+
+def _twice(key: str) -> str:
+    return f"the key {quoted(key)} is given twice; remove one"
+
+
+def _place(path: Path, node: Node) -> str:
+    return files.place(path, node.start_mark.line + 1)
+
+
+class _Constructor(SafeConstructor):
+    """A subclass, so that other users of ruamel.yaml in this process keep the ordinary types."""
+
+
+def _spelled(construct: Callable[[Any, Node], Any]) -> Callable[[Any, Node], Spelled]:
+    return lambda constructor, node: Spelled(construct(constructor, node), node.value)
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:bool", _spelled(SafeConstructor.construct_yaml_bool))
+_Constructor.add_constructor("tag:yaml.org,2002:int", _spelled(SafeConstructor.construct_yaml_int))
+_Constructor.add_constructor("tag:yaml.org,2002:float", _spelled(SafeConstructor.construct_yaml_float))
+# YAML 1.2 has neither dates nor a special meaning for "=".
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+_Constructor.add_constructor("tag:yaml.org,2002:value", SafeConstructor.construct_yaml_str)

@@ -1,0 +1,64 @@
+"""Where a client finds its coordinator: at a fixed address, or through a data folder."""
+
+import ipaddress
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import urlsplit
+
+from leadline.defaults import PORT
+from leadline.errors import InvalidArgument, quoted
+from leadline.extras import needs_server_extra
+
+Metadata = tuple[tuple[str, str], ...]
+
+
+class Location(Protocol):
+    def locate(self) -> tuple[str, Metadata]:
+        """HOST:PORT, and the metadata to call it with. Asked at first, and again after every outage."""
+
+    def close(self) -> None: ...
+
+
+class Address:
+    """A server that someone else runs."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            parts = urlsplit(f"//{address}")
+            port = parts.port
+        except ValueError:
+            parts = urlsplit("")
+        if not parts.hostname or parts.netloc != address:
+            raise InvalidArgument(f"is {quoted(str(address))}; give HOST:PORT, as in localhost:{PORT}", field="server")
+        self._address = address if port is not None else f"{address.removesuffix(':')}:{PORT}"
+
+    def locate(self) -> tuple[str, Metadata]:
+        return self._address, ()
+
+    def close(self) -> None:
+        """It holds nothing."""
+
+
+class DataFolder:
+    """The coordinator of whichever process holds a folder, which may come to be this one."""
+
+    def __init__(self, path: Path, *, drive_loops: bool) -> None:
+        with needs_server_extra():
+            from leadline_services.hosting import Folder
+        self._folder = Folder(path, drive_loops=drive_loops)
+
+    def locate(self) -> tuple[str, Metadata]:
+        with needs_server_extra():
+            return self._folder.locate()
+
+    def close(self) -> None:
+        self._folder.close()
+
+
+def is_this_machine(address: str) -> bool:
+    host = urlsplit(f"//{address}").hostname or ""
+    try:
+        numeric = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return numeric.is_loopback or numeric.is_unspecified

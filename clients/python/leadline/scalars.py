@@ -1,0 +1,119 @@
+"""A caller's values as the plain numbers and text that messages hold. NumPy's scalars work without importing it."""
+
+import numbers
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from leadline.errors import InvalidArgument, quoted
+
+
+@dataclass(frozen=True)
+class Spelled:
+    """A number or boolean in a file, with its spelling: as a choice or a name, 1.10 must not become 1.1."""
+
+    value: float | bool
+    text: str
+
+
+def plain(value: object) -> object:
+    if isinstance(value, Spelled):
+        return value.value
+    if getattr(value, "shape", None) == ():
+        item = value.item()  # type: ignore[attr-defined]
+        # Through text, so that a 32-bit 0.1 stays on a grid of tenths.
+        return float(str(value)) if isinstance(item, float) and isinstance(value, numbers.Real) else item
+    return value
+
+
+def is_number(value: object) -> bool:
+    value = plain(value)
+    return isinstance(value, float | int | numbers.Real | Decimal) and not isinstance(value, bool)
+
+
+def number(value: Any, field: str) -> float:
+    if type(value) is float:
+        return value
+    if not is_number(value):
+        raise wrong(value, "a number", field)
+    try:
+        return float(plain(value))  # type: ignore[arg-type]
+    except OverflowError:
+        raise InvalidArgument("is too large; give a smaller number", field=field) from None
+
+
+def whole(value: object, field: str, bits: int = 32) -> int:
+    given = plain(value)
+    if isinstance(given, float) and given.is_integer():
+        given = int(given)
+    if isinstance(given, bool) or not isinstance(given, int):
+        raise wrong(value, "a whole number", field)
+    if abs(given) >= 2 ** (bits - 1):
+        raise InvalidArgument(f"is too large; give a whole number below {2 ** (bits - 1):,}", field=field)
+    return given
+
+
+def boolean(value: object, field: str) -> bool:
+    if not isinstance(given := plain(value), bool):
+        raise wrong(value, "true or false", field)
+    return given
+
+
+def text(value: object, field: str) -> str:
+    """Text as it is, and a number or boolean as it would be written."""
+    given = value.text if isinstance(value, Spelled) else plain(value)
+    if isinstance(given, bool):
+        return str(given).lower()
+    if not isinstance(given, str):
+        if not is_number(given):
+            raise wrong(value, "text", field)
+        return str(given)
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise InvalidArgument(f"{quoted(given)} is not valid Unicode; type it again", field=field) from None
+    return given
+
+
+def choice(value: object, choices: Collection[str], field: str) -> str:
+    """The choice that a value stands for: 2.0 for "2", and True for "True". Text is taken as it is."""
+    written = text(value, field)
+    return written if isinstance(value, str) else nearly(written, choices)
+
+
+def nearly(written: str, choices: Collection[str]) -> str:
+    """The one choice that differs from `written` only in letter case or in how a number is spelt; else `written`."""
+    if written in choices:
+        return written
+    meaning = _meaning(written)
+    matches = [option for option in choices if _meaning(option) == meaning]
+    return matches[0] if len(matches) == 1 else written
+
+
+def _meaning(written: str) -> float | str:
+    try:
+        return float(written)
+    except ValueError:
+        return written.casefold()
+
+
+def pairs(mapping: Any, field: str) -> Iterable[tuple[str, Any]]:
+    """The items of a dict, or of anything like one. None has none."""
+    if mapping is None:
+        return ()
+    if not hasattr(mapping, "items"):
+        raise wrong(mapping, "a mapping of names to values", field)
+    return ((text(name, field), value) for name, value in mapping.items())
+
+
+def wrong(value: object, wanted: str, field: str) -> InvalidArgument:
+    if value is None:
+        found = "empty"
+    elif isinstance(value, str):
+        found = f"the text {quoted(value)}"
+    elif isinstance(plain(value), bool) or is_number(value):
+        found = quoted(text(value, field))[1:-1]
+    else:
+        found = "a mapping" if hasattr(value, "items") else f"a {type(value).__name__}"
+    return InvalidArgument(f"is {found}; give {wanted}", field=field)

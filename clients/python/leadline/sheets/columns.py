@@ -1,0 +1,115 @@
+"""A sheet's columns as numbers, with the decimal mark that the file's own evidence shows."""
+
+import math
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from pathlib import Path
+
+from leadline import files, scalars
+from leadline.errors import InvalidArgument, quoted
+from leadline.sheets import numerals, reader
+from leadline.sheets.reader import Sheet
+from leadline.v1 import space_pb2
+from leadline.vocabulary import Vocabulary
+
+_MISSING = frozenset({"", "na", "n/a", "#n/a"})
+_USUAL_MARK = {",": ".", ";": ","}  # of files with each separator
+
+Numbers = list[Decimal | None]  # None is a missing cell
+
+
+def read_numbers(sheet: Sheet, positions: Collection[int], decimal: str | None = None) -> dict[int, Numbers]:
+    if decimal is not None and decimal not in numerals.MARKS:
+        raise InvalidArgument(f"is {quoted(decimal)}; give '.' or ','", field="decimal")
+    read = {at: _read_certain(sheet, at, decimal) for at in positions}
+    in_file = {mark for _, marks, _ in read.values() for mark in marks}
+    for at, (numbers, in_column, doubtful) in read.items():
+        for row, written in doubtful.items():
+            cell = sheet.columns[at][row]
+            if (mark := _settle(written, in_column, in_file, sheet.separator)) is None:
+                readings = f"{cell.replace(written, '.')} or {cell.replace(written, '')}"
+                problem = f"{quoted(cell)} may mean {readings}; name the decimal mark with --decimal, or add a decimal"
+                raise InvalidArgument(problem, field=sheet.place(row, at))
+            numbers[row] = numerals.parse(cell, mark)
+    return {at: numbers for at, (numbers, _, _) in read.items()}
+
+
+def _read_certain(sheet: Sheet, at: int, decimal: str | None) -> tuple[Numbers, set[str], dict[int, str]]:
+    """A column's numbers that have one reading, the decimal marks that they show, and the mark in each other row."""
+    numbers: Numbers = [None] * len(sheet.lines)
+    shown, doubtful = set(), {}
+    for row, cell in enumerate(sheet.columns[at]):
+        if cell.casefold() in _MISSING:
+            continue
+        if decimal is None and (written := numerals.ambiguous_mark(cell)):
+            doubtful[row] = written
+            continue
+        for mark in decimal or numerals.MARKS:
+            if (number := numerals.parse(cell, mark)) is not None:
+                numbers[row] = number
+                if "." in cell or "," in cell:
+                    shown.add(mark)
+                break
+        else:
+            kind = f"a number with the decimal mark {quoted(decimal)}" if decimal else "a number"
+            problem = f"{quoted(cell)} is not {kind}; give the bare number, or a blank cell if it was not measured"
+            raise InvalidArgument(problem, field=sheet.place(row, at))
+    return numbers, shown, doubtful
+
+
+def _settle(written: str, in_column: set[str], in_file: set[str], separator: str) -> str | None:
+    """The decimal mark to read 1.234 or 1,234 with, or None if the evidence is missing or at odds."""
+    if len(in_column) == 1:
+        return next(iter(in_column))
+    if in_file == {written} or (not in_file and separator == "," and written == "."):
+        return written
+    # Other columns may come from a program and this one from a person, so the separator must not speak against them.
+    if len(in_file) == 1 and _USUAL_MARK.get(separator) != written:
+        return next(iter(in_file))
+    return None
+
+
+def read_choices(sheet: Sheet, at: int, choices: Collection[str]) -> list[str]:
+    """A column's cells as the choices that they stand for. A spreadsheet turns true into TRUE, and 0.5 into 0,5."""
+    meant = {cell: scalars.nearly(cell, choices) for cell in set(sheet.columns[at])}
+    for cell, choice in meant.items():
+        if choice not in choices and numerals.is_numeral(cell) and not numerals.ambiguous_mark(cell):
+            meant[cell] = (
+                with_point if (with_point := scalars.nearly(cell.replace(",", "."), choices)) in choices else cell
+            )
+    return [meant[cell] for cell in sheet.columns[at]]
+
+
+def require_distinct(sheet: Sheet, meanings: Mapping[int, object]) -> None:
+    first: dict[object, int] = {}
+    for at, meaning in meanings.items():
+        if (earlier := first.setdefault(meaning, at)) != at:
+            problem = (
+                f"the columns {quoted(sheet.names[earlier])} and {quoted(sheet.names[at])} are the same; remove one"
+            )
+            raise InvalidArgument(problem, field=files.place(sheet.path, sheet.header_line))
+
+
+def read_table(path: Path, declared: Vocabulary) -> space_pb2.Table:
+    """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers."""
+    sheet = reader.read(path, declared.names)
+    spelling = {reader.fold(name): name for name in declared.names}
+    names = [name if name in declared.names else spelling.get(reader.fold(name), name) for name in sheet.names]
+    require_distinct(sheet, dict(enumerate(names)))
+    numeric = [
+        at
+        for at, name in enumerate(names)
+        if name not in declared.choices and (name in declared.names or _mostly_numbers(sheet.columns[at]))
+    ]
+    numbers, table = read_numbers(sheet, numeric), space_pb2.Table()
+    for at, name in enumerate(names):
+        if at in numbers:
+            table.columns.add(name=name, numbers=[math.nan if cell is None else float(cell) for cell in numbers[at]])
+        else:
+            table.columns.add(name=name, texts=read_choices(sheet, at, declared.choices.get(name, ())))
+    return table
+
+
+def _mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell.casefold() not in _MISSING]
+    return not filled or 2 * sum(map(numerals.is_numeral, filled)) > len(filled)

@@ -1,0 +1,136 @@
+"""A CSV of trials, read against a campaign's names: what each row says, before any look at what is stored."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from leadline import files
+from leadline.errors import InvalidArgument, quoted, unknown
+from leadline.sheets import columns, layout, reader
+from leadline.sheets.reader import Sheet, fold
+from leadline.values import TRIAL_STATES
+from leadline.vocabulary import Vocabulary
+
+Role = tuple[str, str]  # a column's kind ("parameter", "result", "label" or "own"), and its name in that kind
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. Its blank cells are left out."""
+
+    path: Path
+    line: int
+    trial_id: int | None
+    source: str  # the uid of the campaign that exported it, if one did
+    parameters: dict[str, Decimal | str]
+    results: dict[str, Decimal]
+    state: str
+    reason: str
+    labels: dict[str, str]
+
+    def place(self, column: str = "") -> str:
+        return files.place(self.path, self.line, column)
+
+
+def read(
+    path: Path, vocabulary: Vocabulary, ignore: Collection[str], rename: Mapping[str, str], decimal: str | None
+) -> list[Entry]:
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    own = (layout.TRIAL, layout.STATE, layout.REASON, layout.SOURCE, *layout.NOTES)
+    known: dict[str, Role] = {
+        **{name: ("parameter", name) for name in vocabulary.parameters},
+        **{name: ("result", name) for name in vocabulary.results},
+        **{layout.heading(column, vocabulary): ("own", column) for column in own},
+    }
+    sheet = reader.read(path, [*known, *ignore, *rename])
+    roles = _roles(sheet, known, ignore, rename)
+    cells = _cells(sheet, roles, vocabulary, decimal)
+    entries = []
+    for row, line in enumerate(sheet.lines):
+        said: dict[str, dict[str, Any]] = {"parameter": {}, "result": {}, "label": {}, "own": {}}
+        for at, (kind, name) in roles.items():
+            if (cell := cells[at][row]) is not None:
+                said[kind][name] = cell
+        if any(said.values()):
+            entries.append(_entry(path, line, said))
+    return entries
+
+
+def _roles(sheet: Sheet, known: dict[str, Role], ignore: Collection[str], rename: Mapping[str, str]) -> dict[int, Role]:
+    place = files.place(sheet.path, sheet.header_line)
+    present = {fold(name) for name in sheet.names}
+    for name in rename:
+        if fold(name) not in present:
+            raise InvalidArgument(unknown("column to rename", name, sheet.names), field=place)
+    ignored, renamed = {fold(name) for name in ignore}, {fold(old): new for old, new in rename.items()}
+    by_folded = {fold(name): role for name, role in known.items()}
+    is_export = any(by_folded.get(name) == ("own", layout.SOURCE) for name in present)
+    roles, strangers = {}, []
+    for at, written in enumerate(sheet.names):
+        if fold(written) in ignored:
+            continue
+        name = renamed.get(fold(written), written)
+        role = known.get(name) or by_folded.get(fold(name)) or _label(name)
+        if role is None or (role[0] == "own" and role[1] in layout.NOTES and not is_export):
+            strangers.append(name)
+        else:
+            roles[at] = role
+    if strangers:
+        offered = [name for name, (kind, own) in known.items() if kind != "own" or own not in layout.NOTES]
+        others = f" Also unknown: {', '.join(map(quoted, strangers[1:20]))}." if strangers[1:] else ""
+        remedy = "Use --ignore COLUMN, --rename COLUMN=NAME, or --rename COLUMN=label:NAME to keep it as a label."
+        nearest = unknown("column", strangers[0], offered)
+        raise InvalidArgument(f"{nearest}{'' if nearest.endswith('?') else '.'}{others} {remedy}", field=place)
+    columns.require_distinct(sheet, roles)
+    return roles
+
+
+def _label(column: str) -> Role | None:
+    prefix, colon, name = column.lstrip("_").partition(":")
+    return ("label", name.strip()) if fold(prefix) + colon == layout.LABEL else None
+
+
+def _cells(
+    sheet: Sheet, roles: Mapping[int, Role], vocabulary: Vocabulary, decimal: str | None
+) -> dict[int, Sequence[Decimal | str | None]]:
+    numeric = [
+        at
+        for at, (kind, name) in roles.items()
+        if (kind in ("parameter", "result") and name not in vocabulary.choices) or (kind, name) == ("own", layout.TRIAL)
+    ]
+    cells: dict[int, Sequence[Decimal | str | None]] = {**columns.read_numbers(sheet, numeric, decimal)}
+    for at, (kind, name) in roles.items():
+        if at not in cells:
+            texts = (
+                columns.read_choices(sheet, at, vocabulary.choices[name]) if kind == "parameter" else sheet.columns[at]
+            )
+            cells[at] = [text or None for text in texts]
+    return cells
+
+
+def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]]) -> Entry:
+    own = said["own"]
+    trial_id, reason = own.get(layout.TRIAL), own.get(layout.REASON, "")
+    if trial_id is not None and trial_id != trial_id.to_integral_value():
+        raise InvalidArgument(f"is {trial_id}; give a trial's id", field=files.place(path, line, layout.TRIAL))
+    state = own.get(layout.STATE, "pending").casefold()
+    if state not in TRIAL_STATES:
+        raise InvalidArgument(unknown("state", state, TRIAL_STATES), field=files.place(path, line, layout.STATE))
+    if state == "pending" and said["result"]:  # people fill in the results and leave the state
+        state = "completed"
+    if state == "pending" and reason:
+        problem = "gives a reason but no end; write failed, lost or abandoned as its state"
+        raise InvalidArgument(problem, field=files.place(path, line))
+    return Entry(
+        path=path,
+        line=line,
+        trial_id=None if trial_id is None else int(trial_id),
+        source=own.get(layout.SOURCE, ""),
+        parameters=said["parameter"],
+        results=said["result"],
+        state=state,
+        reason=reason,
+        labels=said["label"],
+    )

@@ -1,0 +1,38 @@
+"""Numbers as they are written around the world: 1234.5, 1234,5, 1,234.5, 1.234,5 and 1 234,5."""
+
+import re
+from decimal import Decimal
+
+_SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": " ", "'": " "})
+_EXPONENT = r"(?:[eE][+-]?[0-9]{1,3})?"
+_PLAIN = re.compile(rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_GROUPS = {".": ", ", ",": ". "}  # what may part thousands, for each decimal mark
+_PATTERNS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}([{groups}])[0-9]{{3}}(?:\1[0-9]{{3}})*)(?:[{mark}][0-9]*)?"
+        rf"|[{mark}][0-9]+){_EXPONENT}"
+    )
+    for mark, groups in _GROUPS.items()
+}
+MARKS = tuple(_GROUPS)
+
+
+def parse(cell: str, mark: str) -> Decimal | None:
+    """The number, with as many digits as were written; None if it is not a number with this decimal mark."""
+    if mark == "." and _PLAIN.fullmatch(cell):
+        return Decimal(cell)
+    cell = cell.translate(_SPELLINGS)
+    if not (match := _PATTERNS[mark].fullmatch(cell)):
+        return None
+    return Decimal(cell.replace(match[1] or " ", "").replace(mark, "."))
+
+
+def is_numeral(cell: str) -> bool:
+    return any(parse(cell, mark) is not None for mark in MARKS)
+
+
+def ambiguous_mark(cell: str) -> str | None:
+    """The mark in a number such as 1.234 or 1,234, which may be a decimal mark or part thousands."""
+    match = _AMBIGUOUS.fullmatch(cell.replace("\u2212", "-"))
+    return match[1] if match else None

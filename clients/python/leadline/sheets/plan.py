@@ -1,0 +1,164 @@
+"""What the rows of a file change in a campaign, worked out so that handing a file in twice counts nothing twice."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from functools import cached_property
+
+from leadline.errors import Error, InvalidArgument, NotFound
+from leadline.sheets import rounding
+from leadline.sheets.entries import Entry
+from leadline.values import Event, ImportSummary, NewTrial, Report, Trial
+from leadline.vocabulary import Vocabulary
+
+_ROW_FIELD = re.compile(r"(reports|additions)\[(\d+)\]\.?(?:(?:parameters|results)\.)?(.*)")
+_ADD_AS_NEW = "to add the rows as new trials, use --ignore trial"
+
+
+class Plan:
+    """The reports and additions for one ReportTrials call. `events` is called only if the past is needed."""
+
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        vocabulary: Vocabulary,
+        uid: str,
+        trials: Sequence[Trial],
+        events: Callable[[], Sequence[Event]],
+        *,
+        correct: bool,
+        again: bool,
+    ) -> None:
+        self.reports: list[Report] = []
+        self.additions: list[NewTrial] = []
+        self._entries: dict[str, list[Entry]] = {"reports": [], "additions": []}
+        self._known = self._unfilled = 0
+        self._vocabulary, self._events, self._correct = vocabulary, events, correct
+        unclaimed = {trial.id: trial for trial in trials}
+        lines: dict[int, int] = {}
+        loose = []
+        for entry in entries:
+            if entry.trial_id is None or entry.source not in ("", uid):
+                loose.append(entry)
+            elif (first := lines.setdefault(entry.trial_id, entry.line)) != entry.line:
+                raise InvalidArgument(
+                    f"trial {entry.trial_id} is also on line {first}; give it once", field=entry.place()
+                )
+            else:
+                self._report(entry, self._checked(entry, unclaimed.pop(entry.trial_id, None)))
+        self._add(loose, [] if again else list(unclaimed.values()))
+        # Two imports of one file at once make the same plan, and so share a request id and have one effect.
+        content = repr((uid, len(trials), self.reports, self.additions))
+        self.id = f"import-{hashlib.sha256(content.encode()).hexdigest()}" if self.additions and not again else None
+
+    def summary(self, stored: list[Trial]) -> ImportSummary:
+        return ImportSummary(stored[: len(self.reports)], stored[len(self.reports) :], self._known, self._unfilled)
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Turns the server's `reports[3].results.yield` into the file's line and column."""
+        try:
+            yield
+        except Error as error:
+            if match := _ROW_FIELD.fullmatch(error.field):
+                error.field = self._entries[match[1]][int(match[2])].place(match[3])
+            raise
+
+    def _checked(self, entry: Entry, trial: Trial | None) -> Trial:
+        if trial is None:
+            raise NotFound(f"the campaign has no trial {entry.trial_id}; {_ADD_AS_NEW}", field=entry.place())
+        for name, cell in entry.parameters.items():
+            if not rounding.same_setting(cell, stored := trial.parameters[name], self._vocabulary.parameters[name]):
+                problem = (
+                    f"is {cell}, but trial {trial.id} has {stored}; check that the file belongs to this campaign. "
+                    "If this is what was really run, clear the row's trial id"
+                )
+                raise InvalidArgument(problem, field=entry.place(name))
+        return trial
+
+    def _report(self, entry: Entry, trial: Trial) -> None:
+        if entry.state == "pending":
+            self._unfilled += trial.state == "pending"
+            self._known += trial.state != "pending"
+            return
+        results = {
+            name: trial.results[name] if _holds(trial.results, {name: cell}) else float(cell)
+            for name, cell in entry.results.items()
+        }
+        new_reason = self._correct and entry.state != "completed" and entry.reason != trial.reason
+        new_values = not (results.items() <= trial.results.items() and entry.labels.items() <= trial.labels.items())
+        if entry.state != trial.state or new_values or new_reason:
+            self.reports.append(Report(trial.id, results, entry.state, entry.reason, entry.labels, self._correct))
+            self._entries["reports"].append(entry)
+        else:
+            self._known += 1
+
+    def _add(self, entries: Sequence[Entry], trials: Sequence[Trial]) -> None:
+        """Each stored trial accounts for one row at most, so replicates within a file are all kept."""
+        by_setting = defaultdict(list)
+        for trial in trials if entries else ():
+            by_setting[self._key(trial.parameters)].append(trial)
+        alike = [by_setting[self._key(entry.parameters)] for entry in entries]
+        # Rows that are stored as they stand take their trials first, before others can claim those by a looser test.
+        left = [pair for pair in zip(entries, alike, strict=True) if not _claim(*pair, _says)]
+        left = [pair for pair in left if not _claim(*pair, self._was_stored)]
+        self._known += len(entries) - len(left)
+        for entry, candidates in left:
+            if earlier := _claim(entry, candidates, _fills_in):
+                self._report(entry, earlier)
+            else:
+                parameters = {name: c if isinstance(c, str) else float(c) for name, c in entry.parameters.items()}
+                results = {name: float(cell) for name, cell in entry.results.items()}
+                self.additions.append(NewTrial(parameters, results, entry.state, entry.reason, entry.labels))
+                self._entries["additions"].append(entry)
+
+    def _key(self, setting: Mapping[str, Decimal | float | str]) -> tuple[object, ...]:
+        cells = map(setting.get, self._vocabulary.parameters)
+        digits = rounding.KEPT_DIGITS - 1
+        return tuple(c if c is None or isinstance(c, str) else f"{float(c) + 0.0:.{digits}e}" for c in cells)
+
+    def _was_stored(self, entry: Entry, trial: Trial) -> bool:
+        """Whether the row shows the trial as it was before a report or a correction."""
+        return any(_says(entry, event) for event in self._histories[trial.id])
+
+    @cached_property
+    def _histories(self) -> dict[int | None, list[Event]]:
+        histories = defaultdict(list)
+        for event in self._events():
+            histories[event.trial_id].append(event)
+        return histories
+
+
+def _claim(entry: Entry, candidates: list[Trial], test: Callable[[Entry, Trial], bool]) -> Trial | None:
+    for at, trial in enumerate(candidates):
+        if test(entry, trial) and _may_be(entry, trial):
+            return candidates.pop(at)
+    return None
+
+
+def _may_be(entry: Entry, trial: Trial) -> bool:
+    """Another plate or well means another experiment, except in an export, where a label may just have changed."""
+    same_labels = all(trial.labels.get(name, value) == value for name, value in entry.labels.items())
+    return (same_labels or bool(entry.source)) and _holds(trial.parameters, entry.parameters)
+
+
+def _says(entry: Entry, stored: Trial | Event) -> bool:
+    return entry.state == stored.state and _holds(stored.results, entry.results)
+
+
+def _fills_in(entry: Entry, trial: Trial) -> bool:
+    """Whether the row is a fuller version of one that an earlier import added."""
+    if trial.origin not in ("added", "imported"):
+        return False
+    if trial.state == "pending":
+        return True
+    return trial.state == entry.state == "completed" and all(
+        name in entry.results and rounding.same(entry.results[name], value) for name, value in trial.results.items()
+    )
+
+
+def _holds(stored: Mapping[str, float | str], cells: Mapping[str, Decimal | str]) -> bool:
+    return all(name in stored and rounding.same(cell, stored[name]) for name, cell in cells.items())

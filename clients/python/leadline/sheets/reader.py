@@ -1,0 +1,134 @@
+"""The one reader of CSV files: finds the separator and the header, and gives the cells as text."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from leadline import files, limits
+from leadline.errors import InvalidArgument, quoted
+from leadline.sheets import guard, numerals
+
+_MEGABYTES = 64
+_MOST_COLUMNS = 16_384  # as in a spreadsheet
+_MOST_CELLS = 20_000_000
+_SEPARATORS = "\t;|,"  # where two fit as well, the comma is the one that also occurs in names and numbers
+_SAMPLE_ROWS = 40  # the header is among them
+_SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's hint
+
+Row = tuple[int, list[str]]  # the line where it starts, and its cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    separator: str
+    header_line: int
+    names: list[str]
+    lines: list[int]  # of each row
+    columns: list[list[str]]
+
+    def place(self, row: int, column: int) -> str:
+        return files.place(self.path, self.lines[row], self.names[column])
+
+
+def fold(name: str) -> str:
+    """A column's name without what people vary: letter case and spacing."""
+    return " ".join(name.casefold().split())
+
+
+def read(path: Path, expected: Collection[str] = ()) -> Sheet:
+    """`expected` are names that the header may hold. They help to tell it from the lines above it."""
+    text = files.read_text(path, _MEGABYTES, "CSV UTF-8")
+    separators = _SEPARATORS
+    if hint := _SEPARATOR_LINE.match(text):
+        separators, text = hint[1], text[hint.end() :]
+    known = {fold(name) for name in expected}
+    separator = max(separators, key=lambda candidate: _fit(_sample(text, candidate, path), known))
+    most_rows = limits.TRIALS + _SAMPLE_ROWS
+    rows = list(islice(_rows(text, separator, path, strict=True), most_rows + 1))
+    if not rows:
+        raise InvalidArgument("is empty; give a header and rows", field=str(path))
+    at = _header_position(rows[:_SAMPLE_ROWS], known)
+    header_line, header = rows[at]
+    _require_header(rows[at], rows[:at], known, path)
+    body = [row for row in rows[at + 1 :] if row[1] != header]  # files joined end to end repeat their header
+    if len(rows) > most_rows or len(body) > limits.TRIALS or len(body) * len(header) > _MOST_CELLS:
+        problem = f"has more than {limits.TRIALS:,} rows or {_MOST_CELLS:,} cells; split it"
+        raise InvalidArgument(problem, field=str(path))
+    names, columns = _columns(header, body, path)
+    return Sheet(path, separator, header_line, names, [line for line, _ in body], columns)
+
+
+def _rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[Row]:
+    """The rows that hold anything."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            limits.at_most(len(cells), _MOST_COLUMNS, "cells", files.place(path, line))
+            if any(recovered := [guard.recover(cell) for cell in cells]):
+                yield line, recovered
+            line = reader.line_num + 1
+    except csv.Error as failure:
+        problem = f"cannot be read as CSV ({failure}); check its quotation marks"
+        raise InvalidArgument(problem, field=files.place(path, line)) from None
+
+
+def _sample(text: str, separator: str, path: Path) -> list[Row]:
+    try:
+        return list(islice(_rows(text[: 2**20], separator, path, strict=False), _SAMPLE_ROWS))
+    except InvalidArgument:  # with the wrong separator, a quotation mark can swallow the file
+        return []
+
+
+def _fit(sample: list[Row], known: set[str]) -> tuple[int, float]:
+    """How well a separator fits: the known names that it finds, then the share of rows as long as their header."""
+    if not sample:
+        return 0, 0
+    table = [cells for _, cells in sample[_header_position(sample, known) :]]
+    width = len(table[0])
+    return _likeness(table[0], known)[0], sum(len(cells) == width > 1 for cells in table) / len(sample)
+
+
+def _header_position(sample: list[Row], known: set[str]) -> int:
+    return max(range(len(sample)), key=lambda at: _likeness(sample[at][1], known))
+
+
+def _likeness(cells: list[str], known: set[str]) -> tuple[int, int, int]:
+    """How much a row looks like a header. A title has fewer words, and so has a row with numbers."""
+    filled = [cell for cell in cells if cell]
+    words = sum(not numerals.is_numeral(cell) for cell in filled)
+    return len(known.intersection(map(fold, filled))), words, len(filled)
+
+
+def _require_header(header: Row, above: list[Row], known: set[str], path: Path) -> None:
+    recognised, words, width = _likeness(header[1], known)
+    if not recognised and not words:
+        raise InvalidArgument(
+            "holds only numbers; add a header that names the columns", field=files.place(path, header[0])
+        )
+    for line, cells in above:
+        _, words, filled = _likeness(cells, known)
+        if filled - words >= 2 and 2 * filled > width:
+            problem = f"looks like data, but the header seems to be line {header[0]}; put the header first"
+            raise InvalidArgument(problem, field=files.place(path, line))
+
+
+def _columns(header: list[str], body: list[Row], path: Path) -> tuple[list[str], list[list[str]]]:
+    for line, cells in body:
+        if stray := next(filter(None, cells[len(header) :]), None):
+            problem = f"has {quoted(stray)} beyond the header's last column; name that column, or quote a split cell"
+            raise InvalidArgument(problem, field=files.place(path, line))
+        cells.extend([""] * (len(header) - len(cells)))
+    names, columns = [], []
+    for at, name in enumerate(header):
+        column = [cells[at] for _, cells in body]
+        row_numbers = at == 0 and all(cell.isdecimal() for cell in column)  # as pandas and R write them
+        if name or (any(column) and not row_numbers):
+            names.append(name or f"column {at + 1}")
+            columns.append(column)
+    return names, columns
