@@ -1,11 +1,12 @@
 """Every command, and the one place where an error becomes a line on standard error."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from leadline.cli import serving
+from leadline.cli import campaigns, events, findings, running, serving, simulators, spreadsheets, terminal, trials
+from leadline.cli.session import reads, writes
 from leadline.errors import Error
 
 
@@ -14,10 +15,61 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except Error as error:
-            typer.echo(f"error: {error}", err=True)
+            terminal.note(f"error: {error}")
             raise typer.Exit(1) from None
 
 
-app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
-app.callback()(lambda: None)
-app.command()(serving.serve)
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        terminal.say(f"leadline {version('leadline')}")
+        raise typer.Exit
+
+
+# Plain help: Rich's takes a tenth of a second to load.
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+
+@app.callback()
+def _leadline(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Find the best setting of something that is expensive to try.
+
+    Commands work on the folder .leadline, on another with --data FOLDER, or on a server with --server HOST:PORT.
+    """
+
+
+_COMMANDS = {
+    "serve": serving.serve,
+    "run": writes(running.run),
+    "create": writes(campaigns.create),
+    "list": reads(campaigns.list_all),
+    "status": reads(campaigns.status),
+    "suggest": writes(trials.suggest),
+    "add": writes(trials.add),
+    "report": writes(trials.report),
+    "fail": writes(trials.fail),
+    "lose": writes(trials.lose),
+    "abandon": writes(trials.abandon),
+    "repeat": writes(trials.repeat),
+    "label": writes(trials.label),
+    "correct": writes(trials.correct),
+    "trials": reads(findings.trials),
+    "show": reads(findings.show),
+    "best": reads(findings.best),
+    "predict": reads(findings.predict),
+    "events": reads(events.events),
+    "pause": writes(campaigns.pause),
+    "resume": writes(campaigns.resume),
+    "delete": writes(campaigns.delete),
+    "import": writes(spreadsheets.import_file),
+    "export": reads(spreadsheets.export),
+    "simulators": reads(simulators.simulators),
+    "simulate": reads(simulators.simulate),
+}
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from leadline.defaults import FOLDER, PORT
+from leadline.defaults import FOLDER, FOLDER_VARIABLE, PORT
 from leadline.extras import needs_server_extra
 
 Remote = Annotated[str | None, Option(metavar="HOST:PORT", help="Call this service there instead of starting it.")]
@@ -16,7 +16,7 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free port.")] = PORT,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     metrics_port: Annotated[int, Option(min=0, max=65535, help="For Prometheus. 0 takes a free port.")] = 0,
-    data: Annotated[Path, Option(metavar="FOLDER", envvar="LEADLINE_DATA", help="Where to keep data.")] = Path(FOLDER),
+    data: Annotated[Path, Option(metavar="FOLDER", envvar=FOLDER_VARIABLE, help="Where to keep data.")] = Path(FOLDER),
     surrogate: Remote = None,
     candidate: Remote = None,
     simulation: Remote = None,

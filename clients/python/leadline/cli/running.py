@@ -1,0 +1,113 @@
+"""`leadline run`: a closed loop with its progress."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from leadline.cli import terminal, views
+from leadline.cli.campaigns import CampaignFile
+from leadline.cli.session import Session
+from leadline.errors import InvalidArgument
+from leadline.values import Status
+
+if TYPE_CHECKING:
+    from leadline.client import Campaign
+
+_POLL_SECONDS = 0.2
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
+_WORTH_A_LINE = frozenset({"completed", "failed", "lost", "abandoned", "retried", "corrected"})
+
+Show = Callable[[Status, list[str]], None]  # takes where the loop stands, and the lines that are new
+
+
+def run(session: Session, file: CampaignFile) -> None:
+    """Run a closed loop; run it again to resume."""
+    from leadline import specs
+
+    spec = specs.load(file)
+    if not spec.HasField("simulator"):
+        problem = "is missing; name one to run, or use `leadline create` and `leadline suggest` for real experiments"
+        raise InvalidArgument(problem, field="simulator")
+    try:
+        with session.client(drive_loops=True) as client:
+            with terminal.working("Starting"):
+                campaign = client.create(spec, request_id=session.request_id)
+            status = _follow(campaign)
+            best, log = campaign.best(), _last_lost_log(campaign) if status.state == "paused" else ""
+    except KeyboardInterrupt:
+        still = "" if session.server is None else "the loop goes on at the server; "
+        terminal.note(f"interrupted; {still}run the same command to resume")
+        raise typer.Exit(_INTERRUPTED) from None
+    terminal.note(views.headline(status))
+    session.answer({"status": status, "best": best}, lambda: views.best(best, campaign.spec))
+    if status.state == "paused":
+        views.log(log, terminal.note)
+        terminal.note("error: the loop paused before its end; remove the cause, and run the same command to resume")
+        raise typer.Exit(1)
+
+
+def _follow(campaign: "Campaign") -> Status:
+    """Shows progress until the loop finishes or pauses."""
+    seen = campaign.events()[-1].sequence
+    if (status := campaign.status()).state == "paused":
+        terminal.note(f"{views.headline(status)}; resuming")
+        status = campaign.resume()
+    if status.state == "active":
+        terminal.note(f"{campaign.name}: {_done(status)} of {status.budget} trials done")
+    best_id, waiting_for = None, ""
+    with _display() as show:
+        while True:
+            status, events = campaign.status(), campaign.events(seen)  # in this order, so that no last event is missed
+            seen = events[-1].sequence if events else seen
+            lines = [views.happening(event) for event in events if event.kind in _WORTH_A_LINE]
+            if lines and (best := campaign.best()) and best.id != best_id:
+                best_id = best.id
+                lines.append(f"best so far: trial {best.id}  {views.pairs(best.results)}")
+            if status.state == "active" and status.reason not in ("", waiting_for):
+                lines.append(f"waiting: {status.reason}")
+            waiting_for = status.reason
+            show(status, lines)
+            if status.state != "active":
+                return status
+            time.sleep(_POLL_SECONDS)
+
+
+def _done(status: Status) -> int:
+    return status.spent - status.pending
+
+
+def _last_lost_log(campaign: "Campaign") -> str:
+    """The log of the run whose loss paused the loop, if that is what did."""
+    events = campaign.events()
+    pause = max(at for at, event in enumerate(events) if event.kind == "paused")
+    before = events[pause - 1]
+    return campaign.record(before.trial_id).log if before.kind == "lost" and before.trial_id else ""
+
+
+@contextmanager
+def _display() -> Iterator[Show]:
+    if not terminal.is_live():
+        yield _show_plainly
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("", total=None)
+
+        def show(status: Status, lines: list[str]) -> None:
+            for line in lines:
+                progress.console.out(terminal.harmless(line), highlight=False)
+            doing = "simulating" if status.pending else "choosing the next trial"
+            progress.update(task, completed=_done(status), total=status.budget, description=doing)
+
+        yield show
+
+
+def _show_plainly(status: Status, lines: list[str]) -> None:
+    for line in lines:
+        terminal.note(f"[{_done(status)}/{status.budget}] {line}")

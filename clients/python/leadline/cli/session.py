@@ -1,0 +1,101 @@
+"""The options that commands share, and the client that they lead to."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from leadline.cli import terminal
+from leadline.defaults import FOLDER, FOLDER_VARIABLE, SERVER_VARIABLE
+from leadline.errors import InvalidArgument, NotFound
+
+if TYPE_CHECKING:
+    from leadline.client import Campaign, Client
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Session:
+    """A command may hold the data folder while its client is open, so it prints and asks only outside that time."""
+
+    server: str | None
+    folder: Path
+    json: bool
+    timeout: float | None
+    request_id: str | None
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether there is neither a server nor a data folder yet."""
+        return self.server is None and not self.folder.exists()
+
+    def client(self, *, drive_loops: bool = False) -> "Client":
+        """Makes the data folder if there is none."""
+        from leadline.client import Client
+        from leadline.locations import Address, DataFolder
+
+        location = DataFolder(self.folder, drive_loops=drive_loops) if self.server is None else Address(self.server)
+        return Client(location, self.timeout)
+
+    @contextmanager
+    def campaign(self, name: str) -> "Iterator[Campaign]":
+        if self.is_blank:
+            raise NotFound(f"there is no folder {self.folder}; create a campaign first, or give --data or --server")
+        with self.client() as client:
+            yield client.campaign(name)
+
+    def answer(self, value: object, readable: Callable[[], None]) -> None:
+        if self.json:
+            terminal.say_json(value)
+        else:
+            readable()
+
+
+def _session(
+    server: Annotated[
+        str | None, Option(metavar="HOST:PORT", help=f"The server to use. Also {SERVER_VARIABLE}.")
+    ] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FOLDER", help=f"The folder to use, or else {FOLDER_VARIABLE} or {FOLDER}.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
+    timeout: Annotated[float | None, Option(metavar="SECONDS", help="The longest that a call may take.")] = None,
+    request_id: Annotated[
+        str | None, Option(metavar="ID", help="The same command with the same id has no second effect.")
+    ] = None,
+) -> Session:
+    if server is not None and data is not None:
+        raise InvalidArgument("give --server or --data, not both")
+    if server is None and data is None:
+        server = os.environ.get(SERVER_VARIABLE) or None
+    folder = data or Path(os.environ.get(FOLDER_VARIABLE) or FOLDER)
+    return Session(server, folder.expanduser(), json, timeout, request_id)
+
+
+def writes(command: Command) -> Command:
+    return _with_session(command, without="")
+
+
+def reads(command: Command) -> Command:
+    return _with_session(command, without="request_id")
+
+
+def _with_session(command: Command, without: str) -> Command:
+    """Shows Typer the shared options in place of the command's first parameter, which is its Session."""
+    shared = [option for option in inspect.signature(_session).parameters.values() if option.name != without]
+    parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared]
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        command(_session(**{option.name: given.pop(option.name) for option in shared}), **given)
+
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper

@@ -1,0 +1,78 @@
+"""`leadline import` and `leadline export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from leadline.cli import terminal, views, words
+from leadline.cli.session import Session
+from leadline.cli.words import CampaignName
+from leadline.values import ImportSummary
+from leadline.vocabulary import Vocabulary
+
+Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out a column; may be repeated.")]
+Rename = Annotated[
+    list[str] | None, Option(metavar="COLUMN=NAME", help="Read a column as NAME or label:NAME; may be repeated.")
+]
+DecimalMark = Annotated[str | None, Option(metavar="MARK", help="The file's decimal mark: . or ,")]
+
+
+def import_file(
+    session: Session,
+    name: CampaignName,
+    file: Annotated[Path, Argument(metavar="FILE", help="A filled-in plate, an export, or a table of results.")],
+    ignore: Ignore = None,
+    rename: Rename = None,
+    decimal: DecimalMark = None,
+    correct: Annotated[bool, Option("--correct", help="Let rows with a trial id replace stored values.")] = False,
+    again: Annotated[bool, Option("--again", help="Add rows even if the same ones are stored.")] = False,
+) -> None:
+    """Store the trials in a CSV: all of them, or none."""
+    with terminal.working("Importing"), session.campaign(name) as campaign:
+        summary = campaign.import_csv(
+            file,
+            ignore=ignore or (),
+            rename=words.pairs(rename),
+            decimal=decimal,
+            correct=correct,
+            again=again,
+            request_id=session.request_id,
+        )
+    session.answer(summary, lambda: terminal.say(_describe(summary)))
+
+
+def _describe(summary: ImportSummary) -> str:
+    parts = [f"{views.count(len(summary.reported), 'trial')} reported", f"{len(summary.added):,} added"]
+    if summary.known:
+        parts.append(f"{summary.known:,} stored already")
+    if summary.unfilled:
+        parts.append(f"{summary.unfilled:,} still pending")
+    return ", ".join(parts)
+
+
+def export(
+    session: Session,
+    name: CampaignName,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="Left out, standard output.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write every trial as CSV."""
+    from leadline.sheets import layout, writer
+
+    with terminal.working("Exporting"), session.campaign(name) as campaign:
+        trials = campaign.export_csv(file, overwrite=overwrite) if file else campaign.trials()
+
+    def readable() -> None:
+        if file:
+            terminal.say(f"wrote {views.count(len(trials), 'trial')} to {file}")
+            return
+        rows = layout.export(Vocabulary.of(campaign.spec), trials, campaign.uid)
+        if (stdout := typer.get_binary_stream("stdout")).isatty():
+            for line in writer.render(rows).split("\r\n")[:-1]:
+                terminal.say(line)
+        else:
+            writer.write(stdout, rows)
+
+    session.answer(trials, readable)

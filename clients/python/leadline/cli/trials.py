@@ -1,0 +1,176 @@
+"""Commands that make trials and say how they ended."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from leadline import limits
+from leadline.cli import spreadsheets, terminal, views, words
+from leadline.cli.session import Session
+from leadline.cli.words import CampaignName, Labels, Reason, TrialId, TrialIds, Values
+from leadline.errors import Error, FailedPrecondition, InvalidArgument, quoted
+from leadline.values import Report, Suggestions, Trial
+from leadline.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from leadline.client import Campaign
+
+_SHORTFALLS = {"budget": "the budget has no more", "exhausted": "every other setting has been tried"}
+
+
+def suggest(
+    session: Session,
+    name: CampaignName,
+    count: Annotated[int, Option("--count", "-n", min=1, max=limits.BATCH, help="How many trials.")] = 1,
+    labels: Labels = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write them to a new CSV, to fill in.")] = None,
+) -> None:
+    """Ask what to try next."""
+    from leadline.sheets import layout, writer
+
+    new = Suggestions()
+    try:
+        with ExitStack() as stack:
+            plate = stack.enter_context(writer.new_file(csv)) if csv else None  # claimed before any trial is made
+            with terminal.working("Choosing trials"), session.campaign(name) as campaign:
+                new = campaign.suggest(count, labels=words.pairs(labels), request_id=session.request_id)
+            if plate:
+                if not new:
+                    raise FailedPrecondition(f"there is no trial to write: {_shortfall(new)}")
+                writer.write(plate, layout.plate(Vocabulary.of(campaign.spec), new))
+    except Error:
+        if new:
+            _show_all(session, campaign, new)
+            terminal.note("the trials are kept; `leadline trials CAMPAIGN --state pending --csv FILE` writes them")
+        raise
+    _show_all(session, campaign, new)
+    if new.shortfall:
+        terminal.note(f"{len(new)} of {count} suggested: {_shortfall(new)}")
+    if csv:
+        terminal.note(f"wrote {csv}; fill it in, and hand it back with `leadline report CAMPAIGN --csv FILE`")
+
+
+def _shortfall(new: Suggestions) -> str:
+    return _SHORTFALLS.get(new.shortfall, new.shortfall)
+
+
+def add(
+    session: Session,
+    name: CampaignName,
+    given: Values = None,
+    state: Annotated[str | None, Option(help="failed, lost or abandoned, if it ended so.")] = None,
+    reason: Reason = "",
+    labels: Labels = None,
+) -> None:
+    """Add a result from elsewhere, or a trial to run.
+
+    Give every parameter. With results as well it is a completed trial, and without them a pending one.
+    """
+    with session.campaign(name) as campaign:
+        vocabulary = Vocabulary.of(campaign.spec)
+        values = words.values(given, vocabulary, vocabulary.names, "parameter or result")
+        results = {result: values.pop(result) for result in vocabulary.results if result in values}
+        trial = campaign.add(
+            values, results, state=state, reason=reason, labels=words.pairs(labels), request_id=session.request_id
+        )
+    _show(session, campaign, trial)
+
+
+def report(
+    session: Session,
+    name: CampaignName,
+    trial_id: Annotated[int | None, Argument(metavar="TRIAL", help="The trial's id.")] = None,
+    given: Values = None,
+    labels: Labels = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="A filled-in plate, in place of one trial.")] = None,
+    ignore: spreadsheets.Ignore = None,
+    rename: spreadsheets.Rename = None,
+    decimal: spreadsheets.DecimalMark = None,
+) -> None:
+    """Report a trial's results, or a whole plate."""
+    if csv and trial_id is None and not labels:
+        spreadsheets.import_file(session, name, csv, ignore, rename, decimal)
+        return
+    if trial_id is None or csv or ignore or rename or decimal:
+        raise InvalidArgument("give either TRIAL NAME=VALUE... with any labels, or --csv FILE with its options")
+    with session.campaign(name) as campaign:
+        results = _results(campaign, given)
+        trial = campaign.report(trial_id, results, labels=words.pairs(labels), request_id=session.request_id)
+    _show(session, campaign, trial)
+
+
+def fail(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
+    """Say that a trial's design does not work."""
+    _end(session, name, trial_ids, "failed", reason)
+
+
+def lose(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
+    """Say that a mishap left a trial with no result."""
+    _end(session, name, trial_ids, "lost", reason)
+
+
+def abandon(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
+    """Drop a trial that will not be run."""
+    _end(session, name, trial_ids, "abandoned", reason)
+
+
+def _end(session: Session, name: str, trial_ids: list[int], state: str, reason: str) -> None:
+    reports = [Report(trial_id, state=state, reason=reason) for trial_id in trial_ids]
+    with session.campaign(name) as campaign:
+        ended = campaign.report_many(reports, request_id=session.request_id)
+    _show_all(session, campaign, ended)
+
+
+def repeat(session: Session, name: CampaignName, trial_id: TrialId, labels: Labels = None) -> None:
+    """Make a new trial with an earlier one's setting."""
+    with session.campaign(name) as campaign:
+        trial = campaign.repeat(trial_id, labels=words.pairs(labels), request_id=session.request_id)
+    _show(session, campaign, trial)
+
+
+def label(
+    session: Session,
+    name: CampaignName,
+    given: Annotated[list[str], Argument(metavar="TRIAL... NAME=VALUE...", help="NAME= removes a label.")],
+) -> None:
+    """Set or remove labels on trials."""
+    trial_ids = [int(word) for word in given if word.isdecimal()]
+    labels = words.pairs(word for word in given if not word.isdecimal())
+    if not trial_ids or not labels:
+        raise InvalidArgument(f"{quoted(' '.join(given))} needs both trial ids and labels, as in: 3 4 plate=P-17")
+    with session.campaign(name) as campaign:
+        labelled = campaign.label(trial_ids, labels, request_id=session.request_id)
+    _show_all(session, campaign, labelled)
+
+
+def correct(
+    session: Session,
+    name: CampaignName,
+    trial_id: TrialId,
+    given: Values = None,
+    state: Annotated[str, Option(help="completed, failed, lost or abandoned.")] = "completed",
+    reason: Reason = "",
+) -> None:
+    """Change a stored result or state.
+
+    NAME= removes a result. The old values stay in the trial's history.
+    """
+    with session.campaign(name) as campaign:
+        results = _results(campaign, given)
+        trial = campaign.correct(trial_id, results, state=state, reason=reason, request_id=session.request_id)
+    _show(session, campaign, trial)
+
+
+def _results(campaign: "Campaign", given: list[str] | None) -> dict[str, object]:
+    vocabulary = Vocabulary.of(campaign.spec)
+    return words.values(given, vocabulary, vocabulary.results, "result")
+
+
+def _show(session: Session, campaign: "Campaign", trial: Trial) -> None:
+    session.answer(trial, lambda: views.trials([trial], campaign.spec))
+
+
+def _show_all(session: Session, campaign: "Campaign", shown: list[Trial]) -> None:
+    session.answer(shown, lambda: views.trials(shown, campaign.spec))
