@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from scipy.integrate import solve_ivp
 
-from benchmarks.harness.contenders import LEADLINE, OPTUNA, OPTUNA_NOISELESS
+from benchmarks.harness.contenders import LEADLINE, OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS
 from benchmarks.harness.curves import Curve, Jobs, PeersOnly, Seeds, curves
 from benchmarks.harness.optimiser import Results, Setting
 from benchmarks.harness.problems import Problem
@@ -16,7 +16,7 @@ from benchmarks.harness.served import Served
 
 STAGES, BUDGET, HOURS = 5, 60, 15.0
 OPTIMUM, TOLERANCE = 31.516, 0.01
-PEERS = (OPTUNA, OPTUNA_NOISELESS)
+PEERS = (OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS)
 LOOP_SECONDS = 1800  # a loop that takes longer is stuck
 
 

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.harness.contenders import LEADLINE, OPTUNA, OPTUNA_NOISELESS, RANDOM
+from benchmarks.harness.contenders import LEADLINE, OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS, RANDOM
 from benchmarks.harness.curves import Curve, Jobs, PeersOnly, Seeds, curves
 from benchmarks.harness.problems import Problem, Screen
 from benchmarks.harness.report import Report
 from benchmarks.harness.scores import Estimate, experiments_to_reach
 
 PLATES, PLATE_SIZE, TOP_SHARE = 10, 5, 0.01
-PEERS = (RANDOM, OPTUNA, OPTUNA_NOISELESS)
+PEERS = (RANDOM, OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS)
 SCREENS = (
     # Shields et al., Nature 590, 89 (2021): experiment_index.csv of github.com/b-shields/edbo
     Screen(

@@ -13,6 +13,7 @@ from benchmarks.harness.report import Report
 from benchmarks.harness.served import COMMAND, server
 
 TARGET_SECONDS = 0.5
+TRIALS = 100  # in the campaign whose status is shown
 
 
 def startup(runs: Annotated[int, typer.Option(min=1, help="Timed runs of each command.")] = 11) -> None:
@@ -23,10 +24,10 @@ def startup(runs: Annotated[int, typer.Option(min=1, help="Timed runs of each co
         *("Command", "Slowest", "Median"),
     )
     with server() as address, leadline.connect(address) as client:
-        problem = rippled_bowl(4)
-        campaign = client.create(problem.campaign | {"name": "bowl", "strategy": "random"})
-        for trial in campaign.suggest(50):
-            campaign.report(trial.id, problem.evaluate(dict(trial.parameters)))
+        problem = rippled_bowl(1)
+        campaign = client.create(problem.campaign | {"name": "bowl"})
+        settings = [{"x0": index / TRIALS} for index in range(TRIALS)]
+        campaign.add_many(leadline.NewTrial(setting, problem.evaluate(setting)) for setting in settings)
         for arguments in (["--help"], ["status", "bowl", "--server", address]):
             _time(arguments)
             seconds = [_time(arguments) for _ in range(runs)]

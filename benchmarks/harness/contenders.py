@@ -21,7 +21,8 @@ class Contender(Protocol):
 
 LEADLINE = Leadline()
 OPTUNA = Peer("optuna", "optuna", "optuna_study", {"sampler": "GPSampler"})
-# Optuna's option for results without noise. Where it applies, targets are set against the better of the two.
+# Settings that a user of Optuna might change. A target is set against whichever does best.
+OPTUNA_EARLY = Peer("optuna-early", "optuna", "optuna_study", {"sampler": "GPSampler", "n_startup_trials": 5})
 OPTUNA_NOISELESS = Peer(
     "optuna-noiseless", "optuna", "optuna_study", {"sampler": "GPSampler", "deterministic_objective": True}
 )
