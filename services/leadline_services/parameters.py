@@ -46,6 +46,10 @@ class Continuous:
     def allows(self, number: float) -> bool:
         return self.low <= number <= self.high
 
+    def covers(self, other: "Continuous") -> bool:
+        """Whether this allows every value that `other` does."""
+        return self.allows(other.low) and self.allows(other.high)
+
     def describe(self) -> str:
         return f"a number from {self.low:g} to {self.high:g}"
 
@@ -71,6 +75,12 @@ class Discrete(Continuous):
 
     def allows(self, number: float) -> bool:
         return float(self.nearest(np.array(number))) == number
+
+    def covers(self, other: Continuous) -> bool:
+        if not isinstance(other, Discrete) or other.size > self.size:
+            return False
+        levels = other.level(np.arange(min(other.size, limits.LEVELS), dtype=float))
+        return bool((self.nearest(levels) == levels).all()) and other.high <= self.high
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,7 @@ class Listed(Discrete):
         return np.array(self.values)
 
     def level(self, indices: Array) -> Array:
-        return self._levels[indices.astype(int)]
+        return np.asarray(self._levels[indices.astype(int)])
 
     def index(self, numbers: Array) -> Array:
         return np.asarray(np.searchsorted((self._levels[1:] + self._levels[:-1]) / 2, numbers), dtype=float)
@@ -129,6 +139,12 @@ class Categorical(Stepped):
     @cached_property
     def indices(self) -> dict[str, int]:
         return {choice: index for index, choice in enumerate(self.choices)}
+
+    def covers(self, other: Continuous) -> bool:
+        return isinstance(other, Categorical) and set(other.choices) <= set(self.choices)
+
+    def describe(self) -> str:
+        return "one of " + ", ".join(quoted(choice) for choice in self.choices[:8]) + (", ..." * (self.size > 8))
 
 
 Parameter = Continuous

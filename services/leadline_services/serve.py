@@ -9,7 +9,7 @@ from pathlib import Path
 
 from leadline.errors import FailedPrecondition, InvalidArgument, unknown
 from leadline_services import hosting, workers
-from leadline_services.runtime import process
+from leadline_services.runtime import DRAIN_SECONDS, process
 from leadline_services.runtime.backends import ONE_THREAD
 
 SERVICES = ("coordinator", *workers.NAMES)
@@ -33,7 +33,7 @@ def serve(service: str, *, host: str, port: int, metrics_port: int, data: Path, 
         else:
             os.environ.update(ONE_THREAD)
             server = workers.start([service], data, host=host, port=port)
-            stack.callback(server.stop, process.DRAIN_SECONDS)
+            stack.callback(server.stop, DRAIN_SECONDS)
             address = server.address
         log.info("listening", extra={"service": service, "address": address, "metrics_port": metrics_port})
         stop.wait()

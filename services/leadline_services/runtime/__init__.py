@@ -5,3 +5,4 @@ LOOPBACK = "127.0.0.1"
 INSTANCE_HEADER = "leadline-instance"
 # Between services, a message may hold every trial of the largest campaign.
 INTERNAL_MESSAGE_BYTES = 2**30
+DRAIN_SECONDS = 20.0  # under the 30 s that Kubernetes waits after SIGTERM

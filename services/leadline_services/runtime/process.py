@@ -11,8 +11,6 @@ from pythonjsonlogger.json import JsonFormatter
 
 from leadline.errors import FailedPrecondition
 
-DRAIN_SECONDS = 20.0  # under the 30 s that Kubernetes waits after SIGTERM
-
 
 def log_as_json() -> None:
     """One JSON object a line on standard error. LEADLINE_LOG=debug adds a line for every call that succeeds."""

@@ -1,0 +1,43 @@
+"""Puts a coordinator together, and takes it apart in the right order."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from leadline.v1.candidate_pb2_grpc import CandidateServiceStub
+from leadline.v1.simulation_pb2_grpc import SimulationServiceStub
+from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
+from leadline_services.coordinator.servicer import SERVICE, Coordinator
+from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.store.books import Store
+from leadline_services.runtime import DRAIN_SECONDS
+from leadline_services.runtime.backends import Backend, Child, Location, Remote
+from leadline_services.runtime.server import Server
+
+# The services that share a child process. The first two do, so that torch is loaded once.
+_PROCESSES = (("surrogate", "candidate"), ("simulation",))
+
+
+@contextmanager
+def coordinator(
+    data: Path, host: str, port: int, instance: str, remotes: Mapping[str, str], *, drive_loops: bool
+) -> Iterator[str]:
+    """Serves until the block ends, and gives the address. Services that are not in `remotes` start on first need."""
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(data)))
+        where: dict[str, Location] = {}
+        for names in _PROCESSES:
+            where |= dict.fromkeys(names, stack.enter_context(closing(Child(names, data))))
+        where |= {name: stack.enter_context(closing(Remote(address))) for name, address in remotes.items()}
+        services = Services(
+            Backend("surrogate", SurrogateServiceStub, where["surrogate"]),
+            Backend("candidate", CandidateServiceStub, where["candidate"]),
+            Backend("simulation", SimulationServiceStub, where["simulation"]),
+        )
+        servicer = Coordinator(store, services)
+        server = Server({SERVICE: servicer}, host=host, port=port, instance=instance)
+        stack.callback(server.stop, DRAIN_SECONDS)
+        if drive_loops:
+            servicer.driver.start()
+            stack.callback(servicer.driver.stop)
+        yield server.address

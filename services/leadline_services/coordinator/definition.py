@@ -1,0 +1,98 @@
+"""A campaign's spec, checked and ready to use."""
+
+from dataclasses import dataclass
+
+from leadline import limits
+from leadline.errors import InvalidArgument, quoted, unknown
+from leadline.v1 import campaign_pb2, space_pb2
+from leadline_services import catalogue, checks, objectives
+from leadline_services.objectives import Objective
+from leadline_services.parameters import Categorical
+from leadline_services.space import Space
+
+
+@dataclass(frozen=True)
+class Definition:
+    spec: campaign_pb2.CampaignSpec
+    space: Space
+    objectives: tuple[Objective, ...]
+    results: tuple[str, ...]  # every name that may be reported, the objectives first
+    strategy: catalogue.Strategy
+
+    @property
+    def budget(self) -> int | None:
+        return self.spec.budget if self.spec.HasField("budget") else None
+
+    @property
+    def parallel(self) -> int:
+        return self.spec.parallel or 1
+
+    @property
+    def closed_loop(self) -> bool:
+        return self.spec.HasField("simulator")
+
+
+def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
+    checks.name(spec.name, "name")
+    space = Space.parse(spec.parameters)
+    goals = objectives.parse(spec.objectives)
+    if not goals:
+        raise InvalidArgument("is empty; name the result to optimise, and its goal", field="objectives")
+    limits.at_most(len(spec.results), limits.RESULTS - len(goals), "results", "results")
+    checks.distinct(
+        [
+            *((parameter.name, f"parameters[{at}].name") for at, parameter in enumerate(space.parameters)),
+            *((goal.name, f"objectives[{at}].name") for at, goal in enumerate(goals)),
+            *((checks.name(name, f"results[{at}]"), f"results[{at}]") for at, name in enumerate(spec.results)),
+        ]
+    )
+    _check_sizes(spec)
+    catalogue.model(spec.model, "model")
+    strategy = catalogue.strategy(spec.strategy, "strategy")
+    return Definition(spec, space, goals, (*(goal.name for goal in goals), *spec.results), strategy)
+
+
+def _check_sizes(spec: campaign_pb2.CampaignSpec) -> None:
+    for field, most in (("budget", limits.TRIALS), ("parallel", limits.PARALLEL)):
+        if spec.HasField(field) and not 1 <= getattr(spec, field) <= most:  # type: ignore[arg-type]
+            raise InvalidArgument(f"is {getattr(spec, field)}; give a number from 1 to {most:,}", field=field)
+    if spec.HasField("simulator") and not spec.HasField("budget"):
+        raise InvalidArgument("is missing; a closed loop needs the number of trials to stop at", field="budget")
+    if spec.HasField("parallel") and not spec.HasField("simulator"):
+        problem = "counts simulations; name a simulator, or remove it and ask for several suggestions at once"
+        raise InvalidArgument(problem, field="parallel")
+
+
+def completed_by(
+    spec: campaign_pb2.CampaignSpec, simulator: space_pb2.SimulatorDescription
+) -> campaign_pb2.CampaignSpec:
+    """The spec with what it leaves out taken from its simulator. What it states must suit the simulator."""
+    whole = campaign_pb2.CampaignSpec()
+    whole.CopyFrom(spec)
+    if spec.parameters:
+        _require_within(Space.parse(spec.parameters), Space.parse(simulator.parameters))
+        stated = {parameter.name for parameter in spec.parameters}
+        whole.parameters.extend(parameter for parameter in simulator.parameters if parameter.name not in stated)
+    else:
+        whole.parameters.extend(simulator.parameters)
+    if not spec.objectives:
+        whole.objectives.extend(simulator.objectives)
+    offered = [*(objective.name for objective in simulator.objectives), *simulator.results]
+    named = {objective.name: f"objectives[{at}].name" for at, objective in enumerate(whole.objectives)}
+    named |= {name: f"results[{at}]" for at, name in enumerate(spec.results)}
+    for name, field in named.items():
+        if name not in offered:
+            raise InvalidArgument(unknown("result of the simulator", name, offered), field=field)
+    whole.results.extend(name for name in offered if name not in named)
+    return whole
+
+
+def _require_within(stated: Space, offered: Space) -> None:
+    for at, parameter in enumerate(stated.parameters):
+        field = f"parameters[{at}]"
+        if parameter.name not in offered.by_name:
+            raise InvalidArgument(unknown("parameter of the simulator", parameter.name, offered.by_name), field=field)
+        widest = offered.by_name[parameter.name]
+        if isinstance(parameter, Categorical) != isinstance(widest, Categorical) or not widest.covers(parameter):
+            problem = f"the simulator takes {quoted(parameter.name)} as {widest.describe()}; stay within that"
+            raise InvalidArgument(problem, field=field)

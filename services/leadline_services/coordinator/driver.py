@@ -1,0 +1,121 @@
+"""Keeps each closed loop stepping, in a thread of its own, for as long as it has something to do."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable
+
+from leadline import errors
+from leadline_services import deadline
+from leadline_services.coordinator import campaigns
+from leadline_services.coordinator.loop import Loop, Next
+from leadline_services.coordinator.store.books import Store
+
+# The longest that a loop takes to notice a change made by a person, or to try a service that was down.
+_POLL_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Driver:
+    def __init__(self, store: Store, loop: Loop) -> None:
+        self._store = store
+        self._loop = loop
+        self._threads: dict[str, threading.Thread] = {}
+        self._callers: dict[str, _Caller] = {}
+        self._stopping = threading.Event()
+        self._nudged = threading.Event()
+        self._supervisor = threading.Thread(target=self._supervise, name="leadline-loops", daemon=True)
+        self.waiting_for: dict[str, str] = {}  # by uid: the fault that a loop is waiting out
+
+    def start(self) -> None:
+        self._supervisor.start()
+
+    def nudge(self) -> None:
+        """Looks for new work now rather than at the next poll."""
+        self._nudged.set()
+
+    def stop(self) -> None:
+        """Runs go on, and whichever coordinator comes next collects them."""
+        self._stopping.set()
+        self._nudged.set()
+        self._supervisor.join()
+        for caller in list(self._callers.values()):
+            caller.hang_up()
+        for thread in self._threads.values():
+            thread.join()
+
+    def _supervise(self) -> None:
+        while not self._stopping.is_set():
+            self._nudged.clear()
+            self._threads = {uid: thread for uid, thread in self._threads.items() if thread.is_alive()}
+            try:
+                with self._store.read() as books:
+                    restless = books.restless_loops()
+            except errors.Error as error:
+                log.warning("cannot look for closed loops", extra={"cause": str(error)})
+                restless = []
+            for uid in restless:
+                if uid not in self._threads:
+                    self._threads[uid] = threading.Thread(target=self._drive, args=(uid,), daemon=True)
+                    self._threads[uid].start()
+            self._nudged.wait(_POLL_SECONDS)
+
+    def _drive(self, uid: str) -> None:
+        after = Next.STEP_AGAIN
+        try:
+            while after is not Next.REST and not self._stopping.is_set():
+                self._callers[uid] = _Caller(self._stopping)
+                deadline.caller.set(self._callers[uid])
+                after = self._step(uid, _POLL_SECONDS if after is Next.WAIT_FOR_A_RUN else 0)
+        finally:
+            self._callers.pop(uid, None)
+
+    def _step(self, uid: str, wait: float) -> Next:
+        try:
+            after = self._loop.step(uid, wait)
+        except errors.Cancelled:
+            return Next.REST
+        except errors.Unavailable as error:
+            self.waiting_for[uid] = str(error)
+            log.info("closed loop is waiting", extra={"uid": uid, "cause": str(error)})
+            self._stopping.wait(_POLL_SECONDS)
+            return Next.STEP_AGAIN
+        except Exception as failure:
+            self._pause(uid, failure)
+            return Next.REST
+        self.waiting_for.pop(uid, None)
+        return after
+
+    def _pause(self, uid: str, failure: Exception) -> None:
+        """Trying again would fail again, so the loop waits for a person."""
+        if not isinstance(failure, errors.Error):
+            log.error("closed loop crashed", extra={"uid": uid}, exc_info=failure)
+        try:
+            with self._store.write() as books:
+                if ledger := books.find_by_uid(uid):
+                    campaigns.pause(ledger, f"the loop cannot go on: {failure}")
+        except errors.Error as error:
+            self.waiting_for[uid] = str(error)
+
+
+class _Caller:
+    """Stands for a caller during one step, so that stopping the driver cancels the calls that the step makes."""
+
+    def __init__(self, stopping: threading.Event) -> None:
+        self._stopping = stopping
+        self._callbacks: list[Callable[[], None]] = []
+
+    def is_active(self) -> bool:
+        return not self._stopping.is_set()
+
+    def time_remaining(self) -> float:
+        return math.inf
+
+    def add_callback(self, callback: Callable[[], None]) -> bool:
+        self._callbacks.append(callback)
+        return self.is_active()
+
+    def hang_up(self) -> None:
+        for callback in self._callbacks:
+            callback()

@@ -1,0 +1,60 @@
+"""A trial's simulations: what they are called, and what their ends mean for the trial."""
+
+import hashlib
+from dataclasses import replace
+
+from leadline import limits
+from leadline.errors import InvalidArgument
+from leadline.v1 import simulation_pb2
+from leadline_services.coordinator import campaigns, messages, trials
+from leadline_services.coordinator.definition import Definition
+from leadline_services.coordinator.lifecycle import Outcome, State, Trial
+from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.space import to_values
+
+ATTEMPTS = 3
+ENDS = {
+    simulation_pb2.RUN_STATE_COMPLETED: State.COMPLETED,
+    simulation_pb2.RUN_STATE_FAILED: State.FAILED,
+    simulation_pb2.RUN_STATE_LOST: State.LOST,
+}
+
+
+def run_id(uid: str, trial: Trial) -> str:
+    return f"{uid}-{trial.id}-{trial.attempt}"
+
+
+def start_request(uid: str, definition: Definition, trial: Trial) -> simulation_pb2.StartRunRequest:
+    seed = hashlib.blake2b(f"{definition.spec.seed} {trial.id}".encode(), digest_size=7).digest()
+    return simulation_pb2.StartRunRequest(
+        id=run_id(uid, trial),
+        simulator=definition.spec.simulator,
+        parameters=to_values(trial.parameters),
+        seed=int.from_bytes(seed),
+    )
+
+
+def collect(ledger: Ledger, trial: Trial, run: simulation_pb2.Run) -> None:
+    """Stores the end of a pending trial's current run."""
+    outcome = _outcome(ledger.definition, run)
+    ledger.update_log(trial.id, run.log.replace("\0", ""))
+    if outcome.state is State.LOST and trial.attempt < ATTEMPTS:
+        ledger.update([replace(trial, attempt=trial.attempt + 1)])
+        ledger.record([("retried", trial, outcome.reason)])
+        return
+    trials.end(ledger, [trial], [outcome])
+    if outcome.state is State.LOST:
+        campaigns.pause(ledger, f"trial {trial.id} was lost {ATTEMPTS} times: {outcome.reason}")
+
+
+def _outcome(definition: Definition, run: simulation_pb2.Run) -> Outcome:
+    state = ENDS[run.state]
+    if state is not State.COMPLETED:
+        return Outcome(state, reason=run.reason.replace("\0", "")[: limits.REASON_LENGTH])
+    try:
+        results = messages.read_results(definition, run.results, "results")
+    except InvalidArgument as error:
+        return Outcome(State.LOST, reason=f"the simulator's {error}")
+    if all(value is None for value in results.values()):
+        return Outcome(State.LOST, reason="the simulator gave no result")
+    return Outcome(state, results)

@@ -1,0 +1,241 @@
+"""CoordinatorService: each RPC as a transaction around the modules that do the work."""
+
+import contextlib
+import contextvars
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Protocol, TypeVar
+
+from google.protobuf.message import Message
+
+from leadline import limits
+from leadline.errors import FailedPrecondition, NotFound, Unavailable
+from leadline.v1 import campaign_pb2, simulation_pb2, surrogate_pb2
+from leadline.v1 import coordinator_pb2 as api
+from leadline_services import checks
+from leadline_services.coordinator import campaigns, definition, messages, paging, runs, trials
+from leadline_services.coordinator.driver import Driver
+from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Evidence
+from leadline_services.coordinator.loop import Loop
+from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.store.books import Books, Store, WriteRequest
+from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.coordinator.suggestions import Suggester
+
+SERVICE = api.DESCRIPTOR.services_by_name["CoordinatorService"]
+_WATCH_POLL_SECONDS = 0.25  # how soon a quiet stream notices that its caller or its server is going
+_RUN_POLL_SECONDS = 30.0
+
+Response = TypeVar("Response", bound=Message)
+
+
+class CampaignWrite(WriteRequest, Protocol):
+    campaign: str
+
+
+class Coordinator:
+    def __init__(self, store: Store, services: Services) -> None:
+        self._store = store
+        self._services = services
+        self._suggester = Suggester(store, services)
+        self._loop = Loop(store, services, self._suggester)
+        self.driver = Driver(store, self._loop)
+
+    def _write(
+        self, request: WriteRequest, name: str, kind: type[Response], act: Callable[[Books], Response]
+    ) -> Response:
+        """Acts once for each request id. The effect and the answer are stored together."""
+        with self._store.write() as books:
+            answer = books.earlier_answer(request, kind)
+            if answer is None:
+                answer = act(books)
+                books.remember(request, name, answer)
+        return answer
+
+    def _change(self, request: CampaignWrite, kind: type[Response], act: Callable[[Ledger], Response]) -> Response:
+        return self._write(request, request.campaign, kind, lambda books: act(books.open(request.campaign)))
+
+    @contextlib.contextmanager
+    def _reading(self, campaign: str) -> Iterator[Ledger]:
+        with self._store.read() as books:
+            yield books.open(campaign)
+
+    def _describe(self, ledger: Ledger) -> campaign_pb2.Campaign:
+        return campaigns.describe(ledger, self.driver.waiting_for.get(ledger.campaign.uid, ""))
+
+    # Campaigns
+
+    def CreateCampaign(self, request: api.CreateCampaignRequest) -> api.CreateCampaignResponse:
+        spec = request.spec
+        if spec.HasField("simulator"):
+            question = simulation_pb2.DescribeRequest(simulator=spec.simulator)
+            described = self._services.simulation.call(lambda stub: stub.Describe, question)
+            spec = definition.completed_by(spec, described.description)
+        defined = definition.parse(spec)
+
+        def create(books: Books) -> api.CreateCampaignResponse:
+            return api.CreateCampaignResponse(campaign=self._describe(campaigns.create(books, defined)))
+
+        answer = self._write(request, spec.name, api.CreateCampaignResponse, create)
+        self.driver.nudge()
+        return answer
+
+    def GetCampaign(self, request: api.GetCampaignRequest) -> api.GetCampaignResponse:
+        with self._reading(request.campaign) as ledger:
+            return api.GetCampaignResponse(campaign=self._describe(ledger))
+
+    def ListCampaigns(self, request: api.ListCampaignsRequest) -> api.ListCampaignsResponse:
+        page = paging.Page(request)
+        with self._store.read() as books:
+            ledgers = books.ledgers(page.after, page.limit)
+            listed, token = page.cut((ledger.campaign.id, self._describe(ledger)) for ledger in ledgers)
+        return api.ListCampaignsResponse(campaigns=listed, next_page_token=token)
+
+    def PauseCampaign(self, request: api.PauseCampaignRequest) -> api.PauseCampaignResponse:
+        def pause(ledger: Ledger) -> api.PauseCampaignResponse:
+            campaigns.pause(ledger, checks.text(request.reason, "reason", limits.REASON_LENGTH))
+            return api.PauseCampaignResponse(campaign=self._describe(ledger))
+
+        return self._change(request, api.PauseCampaignResponse, pause)
+
+    def ResumeCampaign(self, request: api.ResumeCampaignRequest) -> api.ResumeCampaignResponse:
+        def resume(ledger: Ledger) -> api.ResumeCampaignResponse:
+            campaigns.resume(ledger)
+            return api.ResumeCampaignResponse(campaign=self._describe(ledger))
+
+        answer = self._change(request, api.ResumeCampaignResponse, resume)
+        self.driver.nudge()
+        return answer
+
+    def DeleteCampaign(self, request: api.DeleteCampaignRequest) -> api.DeleteCampaignResponse:
+        loops: list[str] = []
+
+        def delete(books: Books) -> api.DeleteCampaignResponse:
+            ledger = books.open(request.campaign)
+            if ledger.definition.closed_loop:
+                loops.append(ledger.campaign.uid)
+            books.delete(ledger)
+            return api.DeleteCampaignResponse()
+
+        answer = self._write(request, "", api.DeleteCampaignResponse, delete)
+        for uid in loops:
+            with contextlib.suppress(Unavailable):  # the next coordinator that drives loops will see to it
+                self._loop.discard(uid)
+        return answer
+
+    # Trials
+
+    def SuggestTrials(self, request: api.SuggestTrialsRequest) -> api.SuggestTrialsResponse:
+        return self._suggester.suggest(request)
+
+    def AddTrials(self, request: api.AddTrialsRequest) -> api.AddTrialsResponse:
+        def add(ledger: Ledger) -> api.AddTrialsResponse:
+            return api.AddTrialsResponse(trials=map(messages.write_trial, trials.add(ledger, request.trials, "trials")))
+
+        return self._change(request, api.AddTrialsResponse, add)
+
+    def ReportTrials(self, request: api.ReportTrialsRequest) -> api.ReportTrialsResponse:
+        def report(ledger: Ledger) -> api.ReportTrialsResponse:
+            stored = trials.report(ledger, request.reports) + trials.add(ledger, request.additions, "additions")
+            return api.ReportTrialsResponse(trials=map(messages.write_trial, stored))
+
+        return self._change(request, api.ReportTrialsResponse, report)
+
+    def RepeatTrial(self, request: api.RepeatTrialRequest) -> api.RepeatTrialResponse:
+        def repeat(ledger: Ledger) -> api.RepeatTrialResponse:
+            trial = trials.repeat(ledger, request.trial_id, messages.read_labels(request.labels, "labels"))
+            return api.RepeatTrialResponse(trial=messages.write_trial(trial))
+
+        return self._change(request, api.RepeatTrialResponse, repeat)
+
+    def LabelTrials(self, request: api.LabelTrialsRequest) -> api.LabelTrialsResponse:
+        def label(ledger: Ledger) -> api.LabelTrialsResponse:
+            limits.at_most(len(request.trial_ids), limits.TRIALS, "trials", "trial_ids")
+            stored = trials.fetch(ledger, list(request.trial_ids), "trial_ids[{}]")
+            labelled = trials.label(ledger, stored, [messages.read_labels(request.labels, "labels")] * len(stored))
+            return api.LabelTrialsResponse(trials=map(messages.write_trial, labelled))
+
+        return self._change(request, api.LabelTrialsResponse, label)
+
+    def GetTrial(self, request: api.GetTrialRequest) -> api.GetTrialResponse:
+        with self._reading(request.campaign) as ledger:
+            (trial,) = trials.fetch(ledger, [request.trial_id], "trial_id")
+            history = map(messages.write_event, ledger.history(trial.id))
+            return api.GetTrialResponse(trial=messages.write_trial(trial), history=history, log=ledger.log(trial.id))
+
+    def ListTrials(self, request: api.ListTrialsRequest) -> api.ListTrialsResponse:
+        page = paging.Page(request)
+        state, labels = messages.read_state(request.state, "state"), messages.read_labels(request.labels, "labels")
+        with self._reading(request.campaign) as ledger:
+            found = ledger.trials(state, labels, page.after, page.limit)
+        listed, token = page.cut((trial.id, messages.write_trial(trial)) for trial in found)
+        return api.ListTrialsResponse(trials=listed, next_page_token=token)
+
+    # What was learnt
+
+    def GetBest(self, request: api.GetBestRequest) -> api.GetBestResponse:
+        with self._reading(request.campaign) as ledger:
+            if (best := Evidence.of(ledger).best()) is None:
+                return api.GetBestResponse()
+            return api.GetBestResponse(trial=messages.write_trial(ledger.trials_by_id([best])[best]))
+
+    def Predict(self, request: api.PredictRequest) -> api.PredictResponse:
+        limits.at_most(len(request.settings), limits.PREDICTIONS, "settings", "settings")
+        with self._reading(request.campaign) as ledger:
+            evidence = Evidence.of(ledger)
+        for at, setting in enumerate(request.settings):  # a bad one is refused before the cost of a fit
+            evidence.definition.space.read(setting.parameters, f"settings[{at}].parameters")
+        if (fit := evidence.fit_request(evidence.definition.results)) is None:
+            raise FailedPrecondition(f"has too few results to predict from; report {FEWEST_TO_MODEL}", field="campaign")
+        model = self._services.surrogate.call(lambda stub: stub.Fit, fit).model
+        question = surrogate_pb2.EvaluateRequest(model=model, settings=request.settings)
+        evaluated = self._services.surrogate.call(lambda stub: stub.Evaluate, question)
+        return api.PredictResponse(predictions=evaluated.predictions)
+
+    # Events
+
+    def ListEvents(self, request: api.ListEventsRequest) -> api.ListEventsResponse:
+        page = paging.Page(request)
+        with self._reading(request.campaign) as ledger:
+            found = ledger.events(max(request.after, page.after), page.limit)
+        listed, token = page.cut((event.sequence, messages.write_event(event)) for event in found)
+        return api.ListEventsResponse(events=listed, next_page_token=token)
+
+    def WatchEvents(self, request: api.WatchEventsRequest) -> Iterator[api.WatchEventsResponse | None]:
+        with self._reading(request.campaign) as ledger:
+            uid, after = ledger.campaign.uid, request.after
+        while True:
+            seen = self._store.commits
+            with self._store.read() as books:
+                if (watched := books.find_by_uid(uid)) is None:
+                    raise NotFound("was deleted", field="campaign")
+                found = watched.events(after, paging.LARGEST)
+            for event in found:
+                after = event.sequence
+                yield api.WatchEventsResponse(event=messages.write_event(event))
+            if not found:
+                yield None
+                self._store.wait_for_commit(seen, _WATCH_POLL_SECONDS)
+
+    # Simulators
+
+    def ListSimulators(self, request: api.ListSimulatorsRequest) -> api.ListSimulatorsResponse:
+        listed = self._services.simulation.call(lambda stub: stub.GetCatalogue, simulation_pb2.GetCatalogueRequest())
+        return api.ListSimulatorsResponse(simulators=listed.simulators)
+
+    def Simulate(self, request: api.SimulateRequest) -> api.SimulateResponse:
+        call, run_id = self._services.simulation.call, f"once-{uuid.uuid4().hex}"
+        start = simulation_pb2.StartRunRequest(
+            id=run_id, simulator=request.simulator, parameters=request.parameters, seed=request.seed
+        )
+        try:
+            run = call(lambda stub: stub.StartRun, start).run
+            while run.state not in runs.ENDS:
+                call(lambda stub: stub.ListRuns, simulation_pb2.ListRunsRequest(prefix=run_id, wait=_RUN_POLL_SECONDS))
+                run = call(lambda stub: stub.GetRun, simulation_pb2.GetRunRequest(id=run_id)).run
+        finally:
+            # In a context of its own: the run must be stopped above all when the caller has hung up.
+            release = simulation_pb2.ReleaseRunRequest(id=run_id)
+            contextvars.Context().run(call, lambda stub: stub.ReleaseRun, release)
+        state = messages.STATE_CODES[runs.ENDS[run.state]]
+        return api.SimulateResponse(state=state, results=run.results, reason=run.reason, log=run.log)

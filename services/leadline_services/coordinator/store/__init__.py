@@ -1,0 +1,1 @@
+"""The durable store: SQL through SQLAlchemy, with its format kept by Alembic."""

@@ -1,0 +1,151 @@
+"""The store as a whole, within one transaction: which campaigns there are, and which requests were answered."""
+
+import hashlib
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+import sqlalchemy as sa
+from cachetools import LRUCache, cached
+from google.protobuf.message import Message
+
+from leadline import limits
+from leadline.errors import AlreadyExists, NotFound, quoted, unknown
+from leadline.v1 import campaign_pb2
+from leadline_services import checks
+from leadline_services.coordinator import definition
+from leadline_services.coordinator.definition import Definition
+from leadline_services.coordinator.lifecycle import now
+from leadline_services.coordinator.store.database import Database
+from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
+from leadline_services.coordinator.store.schema import campaigns, events, labels, requests, specs, trials
+
+Response = TypeVar("Response", bound=Message)
+
+_CAMPAIGNS = sa.select(*campaigns.c[CampaignRow._fields]).where(campaigns.c.name.is_not(None))
+_BY_NAME = _CAMPAIGNS.where(campaigns.c.name == sa.bindparam("name"))
+_BY_UID = _CAMPAIGNS.where(campaigns.c.uid == sa.bindparam("uid"))
+_ANSWER = sa.select(requests.c.fingerprint, requests.c.response).where(requests.c.id == sa.bindparam("id"))
+_REMEMBER = requests.insert()
+_LAST_EVENT = sa.select(sa.func.max(events.c.sequence)).where(events.c.campaign_id == campaigns.c.id).scalar_subquery()
+_RESTLESS = sa.select(campaigns.c.uid).where(campaigns.c.name.is_(None) | (campaigns.c.idle_at < _LAST_EVENT))
+_NAMES_TO_SUGGEST_FROM = 1_000
+
+
+class WriteRequest(Protocol):
+    request_id: str
+
+    def SerializeToString(self, *, deterministic: bool = ...) -> bytes: ...
+
+
+class Books:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def find(self, name: str) -> Ledger | None:
+        return self._ledger(self._connection.execute(_BY_NAME, {"name": name}).first())
+
+    def find_by_uid(self, uid: str) -> Ledger | None:
+        return self._ledger(self._connection.execute(_BY_UID, {"uid": uid}).first())
+
+    def open(self, name: str) -> Ledger:
+        if ledger := self.find(checks.name(name, "campaign")):
+            return ledger
+        names = [row.name for row in self._connection.execute(_CAMPAIGNS.limit(_NAMES_TO_SUGGEST_FROM))]
+        raise NotFound(unknown("campaign", name, names), field="campaign")
+
+    def ledgers(self, after: int, limit: int) -> Iterator[Ledger]:
+        query = _CAMPAIGNS.where(campaigns.c.id > after).order_by(campaigns.c.id).limit(limit)
+        return filter(None, map(self._ledger, self._connection.execute(query).all()))
+
+    def _ledger(self, row: sa.Row[*tuple[object, ...]] | None) -> Ledger | None:
+        if row is None:
+            return None
+        campaign = CampaignRow._make(row)
+        return Ledger(self._connection, campaign, _definition(self._connection, campaign))
+
+    def create(self, defined: Definition) -> Ledger:
+        row = campaigns.insert().values(
+            uid=uuid.uuid4().hex,
+            name=defined.spec.name,
+            create_time=now(),
+            suggested=0,
+            exhausted=False,
+            warm_start=b"",
+            idle_at=0 if defined.closed_loop else None,
+        )
+        owner = self._connection.scalar(row.returning(campaigns.c.id))
+        self._connection.execute(specs.insert().values(campaign_id=owner, spec=defined.spec.SerializeToString()))
+        return self.open(defined.spec.name)
+
+    def delete(self, ledger: Ledger) -> None:
+        """A closed loop leaves its uid behind, so that its simulations are found and stopped whatever happens next."""
+        campaign = ledger.campaign
+        for table in (events, labels, trials, specs):
+            self._connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
+        self._connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
+        ledger.update_campaign(name=None, pause_reason=None, warm_start=b"")
+        if not ledger.definition.closed_loop:
+            self.forget(campaign.uid)
+
+    def forget(self, uid: str) -> None:
+        """Removes what is left of a deleted campaign."""
+        self._connection.execute(campaigns.delete().where(campaigns.c.uid == uid, campaigns.c.name.is_(None)))
+
+    # Closed loops
+
+    def restless_loops(self) -> list[str]:
+        """The uids of closed loops that may have something to do."""
+        return list(self._connection.scalars(_RESTLESS))
+
+    def mark_idle(self, uid: str, last_event: int) -> None:
+        self._connection.execute(campaigns.update().where(campaigns.c.uid == uid).values(idle_at=last_event))
+
+    # Request ids (AIP-155)
+
+    def earlier_answer(self, request: WriteRequest, kind: type[Response]) -> Response | None:
+        if not checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH):
+            return None
+        row = self._connection.execute(_ANSWER, {"id": request.request_id}).first()
+        if row is None:
+            return None
+        if row.fingerprint != _fingerprint(request):
+            problem = f"{quoted(request.request_id)} was used for a different request; give each request its own id"
+            raise AlreadyExists(problem, field="request_id")
+        if row.response is None:
+            problem = f"{quoted(request.request_id)} was carried out, and its campaign then deleted; use a new id"
+            raise NotFound(problem, field="request_id")
+        return kind.FromString(row.response)
+
+    def remember(self, request: WriteRequest, campaign: str, response: Message) -> None:
+        if request.request_id:
+            answer = {"fingerprint": _fingerprint(request), "response": response.SerializeToString()}
+            self._connection.execute(_REMEMBER, {"id": request.request_id, "campaign": campaign, **answer})
+
+
+class Store(Database):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder / "leadline.db")
+
+    @contextmanager
+    def read(self) -> Iterator[Books]:
+        with self.reading() as connection:
+            yield Books(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Books]:
+        with self.writing() as connection:
+            yield Books(connection)
+
+
+@cached(LRUCache(256), key=lambda _, campaign: campaign.uid, lock=threading.Lock())
+def _definition(connection: sa.Connection, campaign: CampaignRow) -> Definition:
+    stored = connection.execute(sa.select(specs.c.spec).where(specs.c.campaign_id == campaign.id)).scalar_one()
+    return definition.parse(campaign_pb2.CampaignSpec.FromString(stored))
+
+
+def _fingerprint(request: WriteRequest) -> bytes:
+    return hashlib.sha256(type(request).__name__.encode() + request.SerializeToString(deterministic=True)).digest()

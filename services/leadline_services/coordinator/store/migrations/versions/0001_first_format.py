@@ -1,0 +1,68 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def _owner() -> sa.Column[int]:
+    return sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id"), primary_key=True)
+
+
+def _texts(*names: str) -> list[sa.Column[str]]:
+    return [sa.Column(name, sa.Text, nullable=False) for name in names]
+
+
+def upgrade() -> None:
+    op.create_table(
+        "campaigns",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("uid", sa.Text, nullable=False, unique=True),
+        sa.Column("name", sa.Text, unique=True),
+        *_texts("create_time"),
+        sa.Column("pause_reason", sa.Text),
+        sa.Column("suggested", sa.Integer, nullable=False),
+        sa.Column("exhausted", sa.Boolean, nullable=False),
+        sa.Column("warm_start", sa.LargeBinary, nullable=False),
+        sa.Column("idle_at", sa.BigInteger),
+        sqlite_autoincrement=True,
+    )
+    op.create_table("specs", _owner(), sa.Column("spec", sa.LargeBinary, nullable=False))
+    op.create_table(
+        "trials",
+        _owner(),
+        sa.Column("id", sa.Integer, primary_key=True),
+        *_texts("state", "origin", "reason", "create_time", "end_time"),
+        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("setting_hash", sa.LargeBinary, nullable=False),
+        sa.Column("parameters", sa.JSON, nullable=False),
+        sa.Column("results", sa.JSON, nullable=False),
+        sa.Column("log", sa.Text, nullable=False, server_default=""),
+    )
+    op.create_index("trials_by_state", "trials", ["campaign_id", "state", "origin"])
+    op.create_index("trials_by_setting", "trials", ["campaign_id", "setting_hash"])
+    op.create_table(
+        "labels",
+        _owner(),
+        sa.Column("trial_id", sa.Integer, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        *_texts("value"),
+    )
+    op.create_table(
+        "events",
+        _owner(),
+        sa.Column("sequence", sa.BigInteger, primary_key=True),
+        sa.Column("trial_id", sa.Integer, nullable=False),
+        *_texts("time", "kind", "state", "reason"),
+        sa.Column("results", sa.JSON, nullable=False),
+    )
+    op.create_index("events_by_trial", "events", ["campaign_id", "trial_id"])
+    op.create_table(
+        "requests",
+        sa.Column("id", sa.Text, primary_key=True),
+        *_texts("campaign"),
+        sa.Column("fingerprint", sa.LargeBinary, nullable=False),
+        sa.Column("response", sa.LargeBinary),
+    )

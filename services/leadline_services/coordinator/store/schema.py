@@ -1,0 +1,93 @@
+"""The tables. A change here needs a migration, and a test compares the two."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"  # the newest migration
+
+metadata = MetaData()
+
+
+def _owner() -> Column[int]:
+    return Column("campaign_id", ForeignKey("campaigns.id"), primary_key=True)
+
+
+campaigns = Table(
+    "campaigns",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("uid", Text, nullable=False, unique=True),
+    Column("name", Text, unique=True),  # null once deleted, until its simulations are released
+    Column("create_time", Text, nullable=False),
+    Column("pause_reason", Text),  # null unless paused
+    Column("suggested", Integer, nullable=False),  # how many suggestions were committed
+    Column("exhausted", Boolean, nullable=False),  # whether the last suggestion found no more settings
+    Column("warm_start", LargeBinary, nullable=False),
+    Column("idle_at", BigInteger),  # closed loops only: the last event after which the loop had nothing to do
+    sqlite_autoincrement=True,
+)
+
+# Apart from campaigns, whose rows change often: a spec may hold a table of megabytes.
+specs = Table("specs", metadata, _owner(), Column("spec", LargeBinary, nullable=False))
+
+trials = Table(
+    "trials",
+    metadata,
+    _owner(),
+    Column("id", Integer, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("origin", Text, nullable=False),
+    Column("setting_hash", LargeBinary, nullable=False),
+    Column("parameters", JSON, nullable=False),
+    Column("results", JSON, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("create_time", Text, nullable=False),
+    Column("end_time", Text, nullable=False),
+    Column("log", Text, nullable=False, server_default=""),
+    Index("trials_by_state", "campaign_id", "state", "origin"),
+    Index("trials_by_setting", "campaign_id", "setting_hash"),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _owner(),
+    Column("trial_id", Integer, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+events = Table(
+    "events",
+    metadata,
+    _owner(),
+    Column("sequence", BigInteger, primary_key=True),
+    Column("time", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("trial_id", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("results", JSON, nullable=False),
+    Column("reason", Text, nullable=False),
+    Index("events_by_trial", "campaign_id", "trial_id"),
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("campaign", Text, nullable=False),
+    Column("fingerprint", LargeBinary, nullable=False),
+    Column("response", LargeBinary),  # null once its campaign is deleted
+)

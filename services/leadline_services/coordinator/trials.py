@@ -1,0 +1,107 @@
+"""Every way that a trial is made or changed. Each works within one transaction, and raises to undo all of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from leadline import limits
+from leadline.errors import FailedPrecondition, InvalidArgument, NotFound
+from leadline.v1 import coordinator_pb2 as api
+from leadline_services.coordinator import lifecycle, messages
+from leadline_services.coordinator.lifecycle import Origin, State, Trial
+from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.space import Setting
+
+
+def fetch(ledger: Ledger, ids: Sequence[int], field: str) -> list[Trial]:
+    """The trials in the order of `ids`. In `field`, {} stands for the position."""
+    found = ledger.trials_by_id(ids)
+    seen: set[int] = set()
+    for at, trial_id in enumerate(ids):
+        if trial_id not in found:
+            problem = f"there is no trial {trial_id}; list the campaign's trials to see their ids"
+            raise NotFound(problem, field=field.format(at))
+        if trial_id in seen:
+            raise InvalidArgument(f"trial {trial_id} is given twice; give it once", field=field.format(at))
+        seen.add(trial_id)
+    return [found[trial_id] for trial_id in ids]
+
+
+def queue(ledger: Ledger, settings: Sequence[Setting], origin: Origin, labels: Mapping[str, str]) -> list[Trial]:
+    """Stores new pending trials."""
+    ids = ledger.new_ids(len(settings))
+    new = [Trial(trial_id, origin, setting) for trial_id, setting in zip(ids, settings, strict=True)]
+    return _insert(ledger, [_labelled(trial, labels, "labels") for trial in new])
+
+
+def repeat(ledger: Ledger, trial_id: int, labels: Mapping[str, str]) -> Trial:
+    (original,) = fetch(ledger, [trial_id], "trial_id")
+    ledger.definition.space.require_inside(original.parameters, "trial.parameters")
+    _require_budget(ledger, 1, "trial_id")
+    return queue(ledger, [original.parameters], Origin.REPEATED, labels)[0]
+
+
+def add(ledger: Ledger, additions: Sequence[api.NewTrial], field: str) -> list[Trial]:
+    if not additions:
+        return []
+    definition, new = ledger.definition, []
+    for at, (trial_id, addition) in enumerate(zip(ledger.new_ids(len(additions)), additions, strict=True)):
+        path = f"{field}[{at}]"
+        setting = definition.space.read(addition.parameters, f"{path}.parameters")
+        outcome = messages.read_outcome(definition, addition, path)
+        if outcome.state is State.PENDING:
+            definition.space.require_inside(setting, f"{path}.parameters")
+            trial = Trial(trial_id, Origin.ADDED, setting)
+        else:
+            trial, _ = lifecycle.apply(Trial(trial_id, Origin.IMPORTED, setting), outcome, path)
+        new.append(_labelled(trial, messages.read_labels(addition.labels, f"{path}.labels"), f"{path}.labels"))
+    _require_budget(ledger, sum(trial.state is State.PENDING for trial in new), field)
+    return _insert(ledger, new)
+
+
+def report(ledger: Ledger, reports: Sequence[api.Report]) -> list[Trial]:
+    limits.at_most(len(reports), limits.TRIALS, "reports", "reports")
+    stored = fetch(ledger, [report.trial_id for report in reports], "reports[{}].trial_id")
+    paths = [f"reports[{at}]" for at in range(len(reports))]
+    outcomes = [messages.read_outcome(ledger.definition, r, path) for r, path in zip(reports, paths, strict=True)]
+    labels = [messages.read_labels(r.labels, f"{path}.labels") for r, path in zip(reports, paths, strict=True)]
+    return label(ledger, end(ledger, stored, outcomes), labels)
+
+
+def end(ledger: Ledger, stored: Sequence[Trial], outcomes: Sequence[lifecycle.Outcome]) -> list[Trial]:
+    after, happened = [], []
+    for at, (before, outcome) in enumerate(zip(stored, outcomes, strict=True)):
+        trial, kind = lifecycle.apply(before, outcome, f"reports[{at}]")
+        after.append(trial)
+        if kind:
+            happened.append((kind, trial, outcome.reason))
+    ledger.update([trial for _, trial, _ in happened])
+    ledger.record(happened)
+    return after
+
+
+def label(ledger: Ledger, stored: Sequence[Trial], changes: Sequence[Mapping[str, str]]) -> list[Trial]:
+    after = [_labelled(trial, change, "labels") for trial, change in zip(stored, changes, strict=True)]
+    if changed := [new for new, old in zip(after, stored, strict=True) if new.labels != old.labels]:
+        ledger.update_labels(changed)
+        ledger.record(("labelled", trial, "") for trial in changed)
+    return after
+
+
+def _labelled(trial: Trial, changes: Mapping[str, str], field: str) -> Trial:
+    if not changes:
+        return trial
+    labels = {name: value for name, value in {**trial.labels, **changes}.items() if value}
+    limits.at_most(len(labels), limits.LABELS, f"labels on trial {trial.id}", field)
+    return replace(trial, labels=labels)
+
+
+def _insert(ledger: Ledger, new: list[Trial]) -> list[Trial]:
+    ledger.insert(new)
+    ledger.record((trial.origin, trial, trial.reason) for trial in new)
+    return new
+
+
+def _require_budget(ledger: Ledger, count: int, field: str) -> None:
+    if count and count > (left := ledger.budget_left()):
+        problem = f"the budget of {ledger.definition.budget} has room for {left} more to run; abandon a pending trial"
+        raise FailedPrecondition(problem, field=field)
