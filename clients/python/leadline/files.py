@@ -17,13 +17,10 @@ def read_text(path: Path, megabytes: int, save_as: str) -> str:
     if len(data) > megabytes * _MEGABYTE:
         raise InvalidArgument(f"is larger than {megabytes} MB; give a smaller file", field=str(path))
     try:
-        text = data.decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError as failure:
         line = data.count(b"\n", 0, failure.start) + 1
         raise InvalidArgument(f"is not UTF-8 text; save it as {save_as}", field=place(path, line)) from None
-    if "\0" in text:
-        raise InvalidArgument(f"is not UTF-8 text; save it as {save_as}", field=str(path))
-    return text
 
 
 def place(path: Path, line: int, column: str = "") -> str:

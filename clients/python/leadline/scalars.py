@@ -1,6 +1,7 @@
 """A caller's values as the plain numbers and text that messages hold. NumPy's scalars work without importing it."""
 
 import numbers
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -83,7 +84,7 @@ def choice(value: object, choices: Collection[str], field: str) -> str:
 
 
 def nearly(written: str, choices: Collection[str]) -> str:
-    """The one choice that differs from `written` only in letter case or in how a number is spelt; else `written`."""
+    """The one choice that is `written` once folded, or the same number spelt otherwise; else `written`."""
     if written in choices:
         return written
     meaning = _meaning(written)
@@ -95,7 +96,12 @@ def _meaning(written: str) -> float | str:
     try:
         return float(written)
     except ValueError:
-        return written.casefold()
+        return fold(written)
+
+
+def fold(name: str) -> str:
+    """A name without what people and their keyboards vary: letter case, spacing and how an accent is composed."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def pairs(mapping: Any, field: str) -> Iterable[tuple[str, Any]]:

@@ -93,8 +93,8 @@ def require_distinct(sheet: Sheet, meanings: Mapping[int, object]) -> None:
 def read_table(path: Path, declared: Vocabulary) -> space_pb2.Table:
     """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers."""
     sheet = reader.read(path, declared.names)
-    spelling = {reader.fold(name): name for name in declared.names}
-    names = [name if name in declared.names else spelling.get(reader.fold(name), name) for name in sheet.names]
+    spelling = {scalars.fold(name): name for name in declared.names}
+    names = [name if name in declared.names else spelling.get(scalars.fold(name), name) for name in sheet.names]
     require_distinct(sheet, dict(enumerate(names)))
     numeric = [
         at

@@ -8,8 +8,9 @@ from typing import Any
 
 from leadline import files
 from leadline.errors import InvalidArgument, quoted, unknown
+from leadline.scalars import fold
 from leadline.sheets import columns, layout, reader
-from leadline.sheets.reader import Sheet, fold
+from leadline.sheets.reader import Sheet
 from leadline.values import TRIAL_STATES
 from leadline.vocabulary import Vocabulary
 
@@ -115,7 +116,7 @@ def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]]) -> Entry:
     trial_id, reason = own.get(layout.TRIAL), own.get(layout.REASON, "")
     if trial_id is not None and trial_id != trial_id.to_integral_value():
         raise InvalidArgument(f"is {trial_id}; give a trial's id", field=files.place(path, line, layout.TRIAL))
-    state = own.get(layout.STATE, "pending").casefold()
+    state = fold(own.get(layout.STATE, "pending"))
     if state not in TRIAL_STATES:
         raise InvalidArgument(unknown("state", state, TRIAL_STATES), field=files.place(path, line, layout.STATE))
     if state == "pending" and said["result"]:  # people fill in the results and leave the state

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from leadline.sheets.reader import fold
+from leadline.scalars import fold
 from leadline.sheets.writer import Cell
 from leadline.values import Trial
 from leadline.vocabulary import Vocabulary

@@ -5,10 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
 from leadline.errors import Error, InvalidArgument, NotFound
+from leadline.scalars import fold
 from leadline.sheets import rounding
 from leadline.sheets.entries import Entry
 from leadline.values import Event, ImportSummary, NewTrial, Report, Trial
@@ -40,7 +42,7 @@ class Plan:
         unclaimed = {trial.id: trial for trial in trials}
         lines: dict[int, int] = {}
         loose = []
-        for entry in entries:
+        for entry in _with_stored_label_names(entries, trials):
             if entry.trial_id is None or entry.source not in ("", uid):
                 loose.append(entry)
             elif (first := lines.setdefault(entry.trial_id, entry.line)) != entry.line:
@@ -59,12 +61,13 @@ class Plan:
 
     @contextmanager
     def naming_lines(self) -> Iterator[None]:
-        """Turns the server's `reports[3].results.yield` into the file's line and column."""
+        """Puts the server's error in a file's terms: `reports[3].results.yield` becomes a line and a column."""
         try:
             yield
         except Error as error:
             if match := _ROW_FIELD.fullmatch(error.field):
                 error.field = self._entries[match[1]][int(match[2])].place(match[3])
+                error.problem = error.problem.replace("send a correction", "use `leadline import --correct`")
             raise
 
     def _checked(self, entry: Entry, trial: Trial | None) -> Trial:
@@ -130,6 +133,16 @@ class Plan:
         for event in self._events():
             histories[event.trial_id].append(event)
         return histories
+
+
+def _with_stored_label_names(entries: Sequence[Entry], trials: Sequence[Trial]) -> Iterator[Entry]:
+    """A header retyped as LABEL:PLATE still means the label plate."""
+    stored = {name for trial in trials for name in trial.labels}
+    by_folded = {fold(name): name for name in sorted(stored)}
+    written = {name for entry in entries for name in entry.labels}
+    meant = {name: by_folded.get(fold(name), name) for name in written - stored}
+    for entry in entries:
+        yield replace(entry, labels={meant.get(name, name): value for name, value in entry.labels.items()})
 
 
 def _claim(entry: Entry, candidates: list[Trial], test: Callable[[Entry, Trial], bool]) -> Trial | None:

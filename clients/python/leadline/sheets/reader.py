@@ -10,6 +10,7 @@ from pathlib import Path
 
 from leadline import files, limits
 from leadline.errors import InvalidArgument, quoted
+from leadline.scalars import fold
 from leadline.sheets import guard, numerals
 
 _MEGABYTES = 64
@@ -33,11 +34,6 @@ class Sheet:
 
     def place(self, row: int, column: int) -> str:
         return files.place(self.path, self.lines[row], self.names[column])
-
-
-def fold(name: str) -> str:
-    """A column's name without what people vary: letter case and spacing."""
-    return " ".join(name.casefold().split())
 
 
 def read(path: Path, expected: Collection[str] = ()) -> Sheet:
