@@ -64,12 +64,9 @@ class ResultModel(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     NAME_FIELD_NUMBER: _builtins.int
-    TUNED_ON_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name of the result."""
-    tuned_on: _builtins.int
-    """How many measurements the weights were last tuned on."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
         """Hyperparameters and weights. Their names belong to the kind of model, and may change between releases."""
@@ -78,12 +75,11 @@ class ResultModel(_message.Message):
         self,
         *,
         name: _builtins.str = ...,
-        tuned_on: _builtins.int = ...,
         weights: _abc.Iterable[Global___Weights] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "tuned_on", b"tuned_on", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

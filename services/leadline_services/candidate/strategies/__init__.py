@@ -1,0 +1,1 @@
+"""The strategies. Each is a module that is named in the catalogue and has `propose(task) -> rows`."""

@@ -1,0 +1,77 @@
+"""The posterior of a Gaussian process, around one Cholesky factor (GPML, algorithm 2.1)."""
+
+import copy
+from typing import Self
+
+import numpy as np
+import torch
+from botorch.posteriors import GPyTorchPosterior
+from gpytorch.distributions import MultivariateNormal
+from linear_operator.operators import DenseLinearOperator
+from linear_operator.utils.cholesky import psd_safe_cholesky
+from torch import Tensor
+
+from leadline_services.models.interface import Posterior
+from leadline_services.models.kernel import Embedded, Kernel
+from leadline_services.models.warps import Warp
+from leadline_services.parameters import Array
+
+_LEAST_VARIANCE = 1e-12
+_BELIEVED_NOISE = 1e-8  # keeps the factor regular when a believed point repeats another
+
+
+class ExactPosterior(Posterior):
+    def __init__(self, kernel: Kernel, points: Array, targets: Array, noise: float, warp: Warp, lengths: Array) -> None:
+        super().__init__()
+        self.warp, self.noise, self.lengths = warp, noise, lengths
+        self.kernel = kernel
+        self._known = self._embed(torch.from_numpy(points))
+        self._factor = _factorise(kernel.between(self._known, self._known), noise)
+        self._targets = torch.from_numpy(targets)
+        # L⁻¹ y. The mean at a point is this times L⁻¹ k, which its variance needs anyway.
+        self._whitened = torch.linalg.solve_triangular(self._factor, self._targets[:, None], upper=False)[:, 0]
+
+    def moments(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        embedded = self._embed(points)
+        explained = self._explained(embedded)
+        variance = self.kernel.variance(embedded) - explained.square().sum(-1)
+        return explained @ self._whitened, variance.clamp_min(_LEAST_VARIANCE)
+
+    def posterior(self, X: Tensor, observation_noise: bool = False, **_: object) -> GPyTorchPosterior:
+        """The joint belief at points [..., q, d], for BoTorch."""
+        embedded = self._embed(X)
+        explained = self._explained(embedded)
+        covariance = self.kernel.between(embedded, embedded) - explained @ explained.mT
+        covariance = covariance + self.noise * observation_noise * torch.eye(X.shape[-2])
+        return GPyTorchPosterior(MultivariateNormal(explained @ self._whitened, DenseLinearOperator(covariance)))
+
+    def denoised(self) -> Array:
+        solved = torch.linalg.solve_triangular(self._factor.mT, self._whitened[:, None], upper=True)
+        return np.asarray(self._targets - self.noise * solved[: len(self._targets), 0])
+
+    def believing(self, points: Tensor) -> Self:
+        embedded = self._embed(points)
+        explained = self._explained(embedded)
+        corner = _factorise(self.kernel.between(embedded, embedded) - explained @ explained.mT, _BELIEVED_NOISE)
+        known = len(self._factor)
+        after = copy.copy(self)
+        after._factor = torch.block_diag(self._factor, corner)
+        after._factor[known:, :known] = explained
+        after._known = Embedded(*map(torch.cat, zip(self._known, embedded, strict=True)))
+        after._whitened = torch.cat([self._whitened, torch.zeros(len(points))])  # no surprise
+        return after
+
+    def _embed(self, points: Tensor) -> Embedded:
+        return self.kernel.embed(self.kernel.layout.features(points))
+
+    def _explained(self, points: Embedded) -> Tensor:
+        """(L⁻¹ k)ᵀ, [..., m, n]."""
+        covariance = self.kernel.between(points, self._known)
+        solved: Tensor = torch.linalg.solve_triangular(self._factor.mT, covariance, upper=True, left=False)
+        return solved
+
+
+def _factorise(covariance: Tensor, noise: float) -> Tensor:
+    covariance.diagonal().add_(noise)
+    factor: Tensor = psd_safe_cholesky(covariance, max_tries=8)
+    return factor

@@ -1,0 +1,127 @@
+"""The default kernel: a Matérn 5/2 with a length for each parameter, plus a quadratic trend and main effects.
+
+With x the centred numbers, c the codes of the choices, and u = (x, c) / lengths:
+
+    k = rough² Matérn(|u - u'|) + 1 + slope² x·x' + curve² x²·x'² + bowl² |x|² |x'|² + cross² (u·u')² + effect² c·c'
+
+Every hyperparameter is a logarithm: d lengths, then the amplitudes in the order of AMPLITUDES.
+"""
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import gpytorch
+import numpy as np
+import torch
+from torch import Tensor
+
+from leadline_services.models.encoding import Encoding
+from leadline_services.parameters import Array
+from leadline_services.space import Space
+
+# The median of each amplitude's log-normal prior, in standard deviations of the result, and that prior's width.
+AMPLITUDES = {
+    "rough": (0.8, 1.0),
+    "cross": (0.3, 1.5),
+    "slope": (0.4, 1.0),
+    "curve": (0.3, 1.5),
+    "bowl": (0.5, 1.0),
+    "effect": (0.5, 1.0),
+}
+LENGTH = 0.35  # the prior median of a number's length, over the root of the number of parameters
+CHOICE_LENGTH = 2.0
+LENGTH_WIDTH = 1.2
+SLOPE_ARD = 1.0
+CURVE_ARD = 1.0
+
+
+class Layout:
+    """What the kernel needs to know of a space. Its fixed features are scaled by exp(hyperparameters @ map + offset)."""
+
+    def __init__(self, space: Space) -> None:
+        self.encoding = encoding = Encoding(space)
+        d, numbers, owners = len(space), max(encoding.numbers, 1), encoding.owners
+        lengths = np.log(np.where(space.categorical, CHOICE_LENGTH, LENGTH * math.sqrt(d)))
+        medians, widths = np.array(list(AMPLITUDES.values())).T
+        self.prior_mean: Array = np.concatenate([lengths, np.log(medians)])
+        self.prior_sd: Array = np.concatenate([np.full(d, LENGTH_WIDTH), widths])
+
+        unit = np.eye(d + len(AMPLITUDES))
+        amplitude = {name: unit[d + at] for at, name in enumerate(AMPLITUDES)}
+        shortness = -unit[owners]  # one row for each column of the encoding
+        of_numbers, of_codes = shortness[: encoding.numbers], shortness[encoding.numbers :]
+        # Each block is scaled so that, at the prior's lengths, it has a variance of about 1 over the space.
+        blocks = [
+            (2 * amplitude["rough"][None], 0.0),
+            (2 * amplitude["cross"][None], 0.0),
+            (shortness, None),
+            (amplitude["slope"] + SLOPE_ARD * of_numbers, math.log(12 / numbers) / 2),
+            (amplitude["curve"] + CURVE_ARD * of_numbers, math.log(180 / numbers) / 2),
+            (amplitude["bowl"][None], math.log(180 / numbers) / 2),
+            (amplitude["effect"] + 0 * of_codes, math.log(2 / max(d - encoding.numbers, 1)) / 2),
+        ]
+        self.map = torch.from_numpy(np.concatenate([rows for rows, _ in blocks]).T.copy())
+        offsets = [np.zeros(len(rows)) if shift is None else shift - rows[:, :d] @ lengths for rows, shift in blocks]
+        self.offset = torch.from_numpy(np.concatenate(offsets))
+        self.width = len(owners)
+
+    def features(self, points: Tensor) -> Tensor:
+        numbers, codes = self.encoding(points)
+        squares = numbers.square() - 1 / 12
+        return torch.cat([numbers, *codes, numbers, squares, squares.sum(-1, keepdim=True), *codes], dim=-1)
+
+
+layout_of = lru_cache(64)(Layout)
+
+
+class Embedded(NamedTuple):
+    """Points as the kernel sees them. Those of the observations are worked out once."""
+
+    scaled: Tensor  # [..., n, width]: u
+    squared: Tensor  # [..., n, 1]: |u|²
+    trend: Tensor  # [..., n, t]
+
+
+class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
+    def __init__(self, layout: Layout, hyperparameters: Tensor) -> None:
+        """`hyperparameters` is [p], or [b, p] for b kernels at once."""
+        super().__init__(batch_shape=hyperparameters.shape[:-1])
+        self.layout = layout
+        scales = (hyperparameters @ layout.map + layout.offset).exp().unsqueeze(-2)
+        self._scales = scales.split([1, 1, scales.shape[-1] - 2], dim=-1)
+
+    def embed(self, features: Tensor) -> Embedded:
+        width = self.layout.width
+        scaled, trend = (features * self._scales[2]).split([width, features.shape[-1] - width], dim=-1)
+        return Embedded(scaled, scaled.square().sum(-1, keepdim=True), trend)
+
+    def between(self, left: Embedded, right: Embedded) -> Tensor:
+        rough, cross, _ = self._scales
+        products = left.scaled @ right.scaled.mT
+        matern = _Matern.apply(torch.sub(left.squared + right.squared.mT, products, alpha=2))  # type: ignore[no-untyped-call]
+        return (left.trend @ right.trend.mT + 1).addcmul(rough, matern).addcmul(cross, products.square())
+
+    def variance(self, points: Embedded) -> Tensor:
+        rough, cross, _ = self._scales
+        trend = points.trend.square().sum(-1, keepdim=True)
+        return (trend + (rough + 1)).addcmul(cross, points.squared.square()).squeeze(-1)
+
+    def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
+        covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))
+        return covariance.diagonal(dim1=-2, dim2=-1) if diag else covariance
+
+
+class _Matern(torch.autograd.Function):
+    """(1 + s + s²/3) exp(-s) with s² = 5 r², as a function of r². Its slope is finite at 0, where the root's is not."""
+
+    @staticmethod
+    def forward(context: Any, squared: Tensor) -> Tensor:
+        s = squared.clamp_min(0).mul_(5).sqrt_()
+        decay = s.neg().exp_()
+        context.linear = linear = torch.addcmul(decay, s, decay)
+        return torch.addcmul(linear, s.square_(), decay, value=1 / 3)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return (gradient * context.linear).mul_(-5 / 6)  # type: ignore[no-any-return]
