@@ -16,6 +16,7 @@ from leadline_services.runtime.server import Server
 
 # The services that share a child process. The first two do, so that torch is loaded once.
 _PROCESSES = (("surrogate", "candidate"), ("simulation",))
+_LONGEST_SIMULATION_CALL = 120.0  # seconds; none of its calls computes, so a longer silence is an outage
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def coordinator(
         services = Services(
             Backend("surrogate", SurrogateServiceStub, where["surrogate"]),
             Backend("candidate", CandidateServiceStub, where["candidate"]),
-            Backend("simulation", SimulationServiceStub, where["simulation"]),
+            Backend("simulation", SimulationServiceStub, where["simulation"], _LONGEST_SIMULATION_CALL),
         )
         servicer = Coordinator(store, services)
         server = Server({SERVICE: servicer}, host=host, port=port, instance=instance)

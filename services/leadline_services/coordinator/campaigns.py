@@ -38,19 +38,23 @@ def resume(ledger: Ledger) -> None:
 
 def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
     row, budget = ledger.campaign, ledger.definition.budget
-    by_state, spent = ledger.counts()
-    out_of_budget = budget is not None and spent >= budget
+    out_of_budget = budget is not None and row.spent >= budget
     if row.pause_reason is not None:
         state, reason = campaign_pb2.CAMPAIGN_STATE_PAUSED, row.pause_reason
-    elif not by_state[State.PENDING] and (out_of_budget or row.exhausted):
+    elif not ledger.count(State.PENDING) and (out_of_budget or row.exhausted):
         state = campaign_pb2.CAMPAIGN_STATE_FINISHED
         reason = "the budget is spent" if out_of_budget else "every setting has been tried"
     else:
         state, reason = campaign_pb2.CAMPAIGN_STATE_ACTIVE, waiting_for
     campaign = campaign_pb2.Campaign(
-        spec=ledger.definition.spec, uid=row.uid, state=state, reason=reason, spent=spent, create_time=row.create_time
+        spec=ledger.definition.spec,
+        uid=row.uid,
+        state=state,
+        reason=reason,
+        spent=row.spent,
+        create_time=row.create_time,
     )
-    for trial_state, count in by_state.items():
+    for trial_state, count in row.counts.items():
         setattr(campaign, trial_state, count)
     if ledger.definition.closed_loop:
         campaign.spec.simulator.ClearField("table")

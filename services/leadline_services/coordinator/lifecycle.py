@@ -24,7 +24,7 @@ class Origin(StrEnum):
     IMPORTED = "imported"  # it ended elsewhere, so it costs no budget
 
 
-SPENDING = (State.PENDING, State.COMPLETED, State.FAILED)
+_SPENDING = (State.PENDING, State.COMPLETED, State.FAILED)
 _INFORMATIVE = (State.COMPLETED, State.FAILED)
 
 
@@ -44,6 +44,11 @@ class Trial:
     attempt: int = 1  # of its simulation
     create_time: str = field(default_factory=now)
     end_time: str = ""
+
+    @property
+    def spends(self) -> bool:
+        """Whether it counts against the budget."""
+        return self.state in _SPENDING and self.origin is not Origin.IMPORTED
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 
 from leadline.errors import NotFound
-from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import simulation_pb2
 from leadline_services.coordinator import runs
 from leadline_services.coordinator.lifecycle import State
@@ -31,14 +30,15 @@ class Loop:
         self._collect(uid, [run.id for run in listed if run.state in runs.ENDS])
         with self._store.read() as books:
             ledger = books.find_by_uid(uid)
-            if ledger is not None:
-                pending, budget_left, seen = ledger.trials(State.PENDING), ledger.budget_left(), ledger.last_event()
+            pending = ledger.trials(State.PENDING, limit=ledger.definition.parallel) if ledger else []
         if ledger is None:
-            self.discard(uid)
+            self.stop_runs(uid)
+            with self._store.write() as books:
+                books.forget(uid)
             return Next.REST
         campaign, definition = ledger.campaign, ledger.definition
         # The oldest pending trials hold the slots, so every coordinator agrees on which runs should exist.
-        wanted = {runs.run_id(uid, trial): trial for trial in pending[: definition.parallel]}
+        wanted = {runs.run_id(uid, trial): trial for trial in pending}
         existing = {run.id for run in listed}
         self._release(existing - wanted.keys())
         paused = campaign.pause_reason is not None
@@ -46,21 +46,17 @@ class Loop:
             for run_id, trial in wanted.items():
                 if run_id not in existing:
                     self._simulation.call(lambda stub: stub.StartRun, runs.start_request(uid, definition, trial))
-            if len(pending) < definition.parallel and budget_left and not campaign.exhausted:
-                request = api.SuggestTrialsRequest(campaign=campaign.name, count=definition.parallel)
-                self._suggester.suggest(request, free_slots_only=True)
+            if len(pending) < definition.parallel and ledger.budget_left() and not campaign.exhausted:
+                self._suggester.refill(ledger)
                 return Next.STEP_AGAIN
         if existing & wanted.keys() if paused else wanted:
             return Next.WAIT_FOR_A_RUN
         with self._store.write() as books:
-            books.mark_idle(uid, seen)
+            books.mark_idle(uid, campaign.last_event)
         return Next.REST
 
-    def discard(self, uid: str) -> None:
-        """Stops a deleted campaign's runs."""
+    def stop_runs(self, uid: str) -> None:
         self._release(run.id for run in self._list(uid, wait=0))
-        with self._store.write() as books:
-            books.forget(uid)
 
     def _list(self, uid: str, wait: float) -> Sequence[simulation_pb2.Run]:
         request = simulation_pb2.ListRunsRequest(prefix=f"{uid}-", wait=wait)

@@ -39,7 +39,7 @@ def collect(ledger: Ledger, trial: Trial, run: simulation_pb2.Run) -> None:
     outcome = _outcome(ledger.definition, run)
     ledger.update_log(trial.id, run.log.replace("\0", ""))
     if outcome.state is State.LOST and trial.attempt < ATTEMPTS:
-        ledger.update([replace(trial, attempt=trial.attempt + 1)])
+        ledger.update([trial], [replace(trial, attempt=trial.attempt + 1)])
         ledger.record([("retried", trial, outcome.reason)])
         return
     trials.end(ledger, [trial], [outcome])

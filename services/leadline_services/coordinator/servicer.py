@@ -1,8 +1,6 @@
 """CoordinatorService: each RPC as a transaction around the modules that do the work."""
 
 import contextlib
-import contextvars
-import uuid
 from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
@@ -13,9 +11,9 @@ from leadline.errors import FailedPrecondition, NotFound, Unavailable
 from leadline.v1 import campaign_pb2, simulation_pb2, surrogate_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import campaigns, definition, messages, paging, runs, trials
+from leadline_services.coordinator import campaigns, definition, messages, one_off, paging, trials
 from leadline_services.coordinator.driver import Driver
-from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Evidence
+from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, gather
 from leadline_services.coordinator.loop import Loop
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Books, Store, WriteRequest
@@ -24,7 +22,6 @@ from leadline_services.coordinator.suggestions import Suggester
 
 SERVICE = api.DESCRIPTOR.services_by_name["CoordinatorService"]
 _WATCH_POLL_SECONDS = 0.25  # how soon a quiet stream notices that its caller or its server is going
-_RUN_POLL_SECONDS = 30.0
 
 Response = TypeVar("Response", bound=Message)
 
@@ -119,8 +116,8 @@ class Coordinator:
 
         answer = self._write(request, "", api.DeleteCampaignResponse, delete)
         for uid in loops:
-            with contextlib.suppress(Unavailable):  # the next coordinator that drives loops will see to it
-                self._loop.discard(uid)
+            with contextlib.suppress(Unavailable):  # whichever coordinator drives loops does this again
+                self._loop.stop_runs(uid)
         return answer
 
     # Trials
@@ -175,17 +172,17 @@ class Coordinator:
 
     def GetBest(self, request: api.GetBestRequest) -> api.GetBestResponse:
         with self._reading(request.campaign) as ledger:
-            if (best := Evidence.of(ledger).best()) is None:
+            if (best := gather(ledger).best()) is None:
                 return api.GetBestResponse()
             return api.GetBestResponse(trial=messages.write_trial(ledger.trials_by_id([best])[best]))
 
     def Predict(self, request: api.PredictRequest) -> api.PredictResponse:
         limits.at_most(len(request.settings), limits.PREDICTIONS, "settings", "settings")
         with self._reading(request.campaign) as ledger:
-            evidence = Evidence.of(ledger)
+            evidence = gather(ledger)
         for at, setting in enumerate(request.settings):  # a bad one is refused before the cost of a fit
             evidence.definition.space.read(setting.parameters, f"settings[{at}].parameters")
-        if (fit := evidence.fit_request(evidence.definition.results)) is None:
+        if (fit := evidence.fit_request(evidence.definition.results, ledger.campaign.warm_start)) is None:
             raise FailedPrecondition(f"has too few results to predict from; report {FEWEST_TO_MODEL}", field="campaign")
         model = self._services.surrogate.call(lambda stub: stub.Fit, fit).model
         question = surrogate_pb2.EvaluateRequest(model=model, settings=request.settings)
@@ -224,18 +221,4 @@ class Coordinator:
         return api.ListSimulatorsResponse(simulators=listed.simulators)
 
     def Simulate(self, request: api.SimulateRequest) -> api.SimulateResponse:
-        call, run_id = self._services.simulation.call, f"once-{uuid.uuid4().hex}"
-        start = simulation_pb2.StartRunRequest(
-            id=run_id, simulator=request.simulator, parameters=request.parameters, seed=request.seed
-        )
-        try:
-            run = call(lambda stub: stub.StartRun, start).run
-            while run.state not in runs.ENDS:
-                call(lambda stub: stub.ListRuns, simulation_pb2.ListRunsRequest(prefix=run_id, wait=_RUN_POLL_SECONDS))
-                run = call(lambda stub: stub.GetRun, simulation_pb2.GetRunRequest(id=run_id)).run
-        finally:
-            # In a context of its own: the run must be stopped above all when the caller has hung up.
-            release = simulation_pb2.ReleaseRunRequest(id=run_id)
-            contextvars.Context().run(call, lambda stub: stub.ReleaseRun, release)
-        state = messages.STATE_CODES[runs.ENDS[run.state]]
-        return api.SimulateResponse(state=state, results=run.results, reason=run.reason, log=run.log)
+        return one_off.simulate(self._services.simulation, request)

@@ -2,17 +2,17 @@
 
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from leadline import limits
-from leadline.errors import FailedPrecondition, InvalidArgument, Unavailable
+from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from leadline.v1 import candidate_pb2, space_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import deadline
 from leadline_services.coordinator import messages, trials
-from leadline_services.coordinator.evidence import Evidence
+from leadline_services.coordinator.evidence import Evidence, gather
 from leadline_services.coordinator.lifecycle import Origin, State
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
@@ -38,10 +38,33 @@ class Suggester:
         self._queues: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
         self._queues_lock = threading.Lock()
 
-    def suggest(self, request: api.SuggestTrialsRequest, *, free_slots_only: bool = False) -> api.SuggestTrialsResponse:
-        """With `free_slots_only`, suggests no more than keeps the pending trials within `parallel`."""
+    def suggest(self, request: api.SuggestTrialsRequest) -> api.SuggestTrialsResponse:
         if not 0 <= request.count <= limits.BATCH:
             raise InvalidArgument(f"is {request.count}; ask for 1 to {limits.BATCH:,} at a time", field="count")
+
+        def allowance(ledger: Ledger) -> int:
+            if (reason := ledger.campaign.pause_reason) is not None:
+                problem = f"is paused ({reason}); resume it first" if reason else "is paused; resume it first"
+                raise FailedPrecondition(problem, field="campaign")
+            return min(request.count or 1, ledger.budget_left())
+
+        return self._suggest(request, allowance)
+
+    def refill(self, loop: Ledger) -> None:
+        """Fills a closed loop's free slots, unless it has been paused or deleted meanwhile."""
+        parallel = loop.definition.parallel
+
+        def allowance(ledger: Ledger) -> int:
+            if ledger.campaign.uid != loop.campaign.uid or ledger.campaign.pause_reason is not None:
+                return 0
+            return min(max(parallel - ledger.count(State.PENDING), 0), ledger.budget_left())
+
+        with suppress(NotFound):
+            self._suggest(api.SuggestTrialsRequest(campaign=loop.campaign.name, count=parallel), allowance)
+
+    def _suggest(
+        self, request: api.SuggestTrialsRequest, allowance: Callable[[Ledger], int]
+    ) -> api.SuggestTrialsResponse:
         labels = messages.read_labels(request.labels, "labels")
         with self._turn(request.campaign):
             for attempt in range(_MOST_ATTEMPTS):
@@ -49,18 +72,18 @@ class Suggester:
                     if (answer := books.earlier_answer(request, api.SuggestTrialsResponse)) is not None:
                         return answer
                     ledger = books.open(request.campaign)
-                    wanted = _allowance(ledger, request.count or 1, free_slots_only)
+                    wanted = allowance(ledger)
                     # A strategy with no model needs the trials only to avoid repeats, and those are rare. It first
                     # goes without them, so that its cost does not grow with the campaign.
                     informed = wanted > 0 and (ledger.definition.strategy.uses_model or attempt > 0)
-                    evidence = Evidence.of(ledger) if informed else Evidence(ledger.definition, [], b"")
+                    evidence = gather(ledger) if informed else Evidence.none(ledger.definition)
                 proposal = self._propose(ledger.campaign, evidence, wanted)
                 with self._store.write() as books:
                     deadline.check()
                     if (answer := books.earlier_answer(request, api.SuggestTrialsResponse)) is not None:
                         return answer
                     ledger = books.open(request.campaign)
-                    if _still_right(ledger, proposal, _allowance(ledger, request.count or 1, free_slots_only)):
+                    if _still_right(ledger, proposal, allowance(ledger)):
                         answer = _commit(ledger, proposal, request.count or 1, labels)
                         books.remember(request, request.campaign, answer)
                         return answer
@@ -82,38 +105,28 @@ class Suggester:
         if not wanted:
             return _Proposal(campaign, 0, [], campaign.warm_start)
         definition, spec = evidence.definition, evidence.definition.spec
+        pending, model, warm_start = evidence.in_state(State.PENDING), None, campaign.warm_start
+        tried = ~pending
+        names = [objective.name for objective in definition.objectives]
+        if definition.strategy.uses_model and (fit := evidence.fit_request(names, warm_start)):
+            fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit)
+            model, warm_start = fitted.model, fitted.warm_start
+            tried &= ~evidence.in_state(State.COMPLETED)
         request = candidate_pb2.ProposeRequest(
             space=space_pb2.Space(parameters=spec.parameters),
             objectives=spec.objectives,
             strategy=spec.strategy,
+            model=model,
+            pending=evidence.table(pending),
+            tried=evidence.table(tried),
             count=wanted,
             replicates=spec.replicates,
             seed=spec.seed,
             step=campaign.suggested,
         )
-        pending, warm_start = evidence.in_state(State.PENDING), campaign.warm_start
-        tried = ~pending
-        names = [objective.name for objective in definition.objectives]
-        if definition.strategy.uses_model and (fit := evidence.fit_request(names)):
-            fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit)
-            request.model.CopyFrom(fitted.model)
-            warm_start = fitted.warm_start
-            tried &= ~evidence.in_state(State.COMPLETED)
-        if evidence.observations:
-            request.pending.CopyFrom(evidence.table(pending))
-            request.tried.CopyFrom(evidence.table(tried))
         proposed = self._services.candidate.call(lambda stub: stub.Propose, request)
         settings = [definition.space.read(setting.parameters, "suggestion") for setting in proposed.settings]
         return _Proposal(campaign, wanted, settings, warm_start)
-
-
-def _allowance(ledger: Ledger, count: int, free_slots_only: bool) -> int:
-    if (reason := ledger.campaign.pause_reason) is not None:
-        problem = f"is paused ({reason}); resume it first" if reason else "is paused; resume it first"
-        raise FailedPrecondition(problem, field="campaign")
-    if free_slots_only:
-        count = min(count, max(ledger.definition.parallel - ledger.counts().by_state[State.PENDING], 0))
-    return min(count, ledger.budget_left())
 
 
 def _still_right(ledger: Ledger, proposal: _Proposal, allowance: int) -> bool:

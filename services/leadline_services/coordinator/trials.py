@@ -68,13 +68,14 @@ def report(ledger: Ledger, reports: Sequence[api.Report]) -> list[Trial]:
 
 
 def end(ledger: Ledger, stored: Sequence[Trial], outcomes: Sequence[lifecycle.Outcome]) -> list[Trial]:
-    after, happened = [], []
+    after, replaced, happened = [], [], []
     for at, (before, outcome) in enumerate(zip(stored, outcomes, strict=True)):
         trial, kind = lifecycle.apply(before, outcome, f"reports[{at}]")
         after.append(trial)
         if kind:
+            replaced.append(before)
             happened.append((kind, trial, outcome.reason))
-    ledger.update([trial for _, trial, _ in happened])
+    ledger.update(replaced, [trial for _, trial, _ in happened])
     ledger.record(happened)
     return after
 

@@ -118,7 +118,10 @@ class Child:
 class Backend(Generic[Stub]):
     """One service, called with the deadline and the cancellation of the call that is being served."""
 
-    def __init__(self, name: str, stub_class: Callable[[grpc.Channel], Stub], location: Location) -> None:
+    def __init__(
+        self, name: str, stub_class: Callable[[grpc.Channel], Stub], location: Location, longest: float = _LONGEST_CALL
+    ) -> None:
+        self._longest = longest
         self._name = name
         self._stub_class = stub_class
         self._location = location
@@ -128,11 +131,13 @@ class Backend(Generic[Stub]):
         self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]]", request: Request
     ) -> Response:
         try:
-            pending: Any = method(self._stub()).future(request, timeout=_patience())
+            pending: Any = method(self._stub()).future(request, timeout=self._patience())
             deadline.on_end(pending.cancel)
             response: Response = pending.result()
         except grpc.FutureCancelledError:
             raise errors.Cancelled("the call was cancelled") from None
+        except ValueError:  # gRPC's word for a closed channel: another call has just replaced a dead child
+            raise self._explained(errors.Unavailable("it is starting again")) from None
         except grpc.RpcError as failure:
             raise self._explained(status.from_rpc_error(failure)) from None
         except errors.Unavailable as error:
@@ -140,7 +145,7 @@ class Backend(Generic[Stub]):
         return response
 
     def _stub(self) -> Stub:
-        channel = self._location.channel(_patience())
+        channel = self._location.channel(self._patience())
         connected = self._connected
         if connected is None or connected[0] is not channel:
             connected = self._connected = channel, self._stub_class(channel)
@@ -151,6 +156,5 @@ class Backend(Generic[Stub]):
             return errors.Unavailable(f"the {self._name} service did not answer ({error}); try again")
         return error
 
-
-def _patience() -> float:
-    return deadline.remaining(_LONGEST_CALL) * _SHARE_OF_DEADLINE
+    def _patience(self) -> float:
+        return deadline.remaining(self._longest) * _SHARE_OF_DEADLINE

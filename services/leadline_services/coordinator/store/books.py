@@ -30,8 +30,9 @@ _BY_NAME = _CAMPAIGNS.where(campaigns.c.name == sa.bindparam("name"))
 _BY_UID = _CAMPAIGNS.where(campaigns.c.uid == sa.bindparam("uid"))
 _ANSWER = sa.select(requests.c.fingerprint, requests.c.response).where(requests.c.id == sa.bindparam("id"))
 _REMEMBER = requests.insert()
-_LAST_EVENT = sa.select(sa.func.max(events.c.sequence)).where(events.c.campaign_id == campaigns.c.id).scalar_subquery()
-_RESTLESS = sa.select(campaigns.c.uid).where(campaigns.c.name.is_(None) | (campaigns.c.idle_at < _LAST_EVENT))
+_RESTLESS = sa.select(campaigns.c.uid).where(
+    campaigns.c.name.is_(None) | (campaigns.c.idle_at < campaigns.c.last_event)
+)
 _NAMES_TO_SUGGEST_FROM = 1_000
 
 
@@ -44,6 +45,11 @@ class WriteRequest(Protocol):
 class Books:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
+        self._opened: dict[int, Ledger] = {}
+
+    def save(self) -> None:
+        for ledger in self._opened.values():
+            ledger.save()
 
     def find(self, name: str) -> Ledger | None:
         return self._ledger(self._connection.execute(_BY_NAME, {"name": name}).first())
@@ -65,7 +71,9 @@ class Books:
         if row is None:
             return None
         campaign = CampaignRow._make(row)
-        return Ledger(self._connection, campaign, _definition(self._connection, campaign))
+        if campaign.id not in self._opened:
+            self._opened[campaign.id] = Ledger(self._connection, campaign, _definition(self._connection, campaign))
+        return self._opened[campaign.id]
 
     def create(self, defined: Definition) -> Ledger:
         row = campaigns.insert().values(
@@ -75,6 +83,9 @@ class Books:
             suggested=0,
             exhausted=False,
             warm_start=b"",
+            counts={},
+            spent=0,
+            last_event=0,
             idle_at=0 if defined.closed_loop else None,
         )
         owner = self._connection.scalar(row.returning(campaigns.c.id))
@@ -88,6 +99,7 @@ class Books:
             self._connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
         self._connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
         ledger.update_campaign(name=None, pause_reason=None, warm_start=b"")
+        ledger.save()
         if not ledger.definition.closed_loop:
             self.forget(campaign.uid)
 
@@ -138,7 +150,9 @@ class Store(Database):
     @contextmanager
     def write(self) -> Iterator[Books]:
         with self.writing() as connection:
-            yield Books(connection)
+            books = Books(connection)
+            yield books
+            books.save()
 
 
 @cached(LRUCache(256), key=lambda _, campaign: campaign.uid, lock=threading.Lock())

@@ -4,7 +4,7 @@ Statements on the path of a suggestion or a report are built once, here: buildin
 """
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from leadline import limits
 from leadline.errors import ResourceExhausted
 from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import SPENDING, Origin, State, Trial, now
+from leadline_services.coordinator.lifecycle import Origin, State, Trial, now
 from leadline_services.coordinator.store.schema import campaigns, events, labels, trials
 from leadline_services.space import Setting
 
@@ -28,15 +28,14 @@ _TRIALS_BY_ID = _TRIALS.where(trials.c.id.in_(sa.bindparam("ids", expanding=True
 _LABELS = sa.select(labels.c.trial_id, labels.c.name, labels.c.value).where(
     labels.c.campaign_id == _OWNER, labels.c.trial_id.between(sa.bindparam("first"), sa.bindparam("last"))
 )
-_OBSERVATIONS = sa.select(*trials.c["id", "state", "parameters", "results"])
-_OBSERVATIONS = _OBSERVATIONS.where(trials.c.campaign_id == _OWNER).order_by(trials.c.id)
-_COUNTS = sa.select(trials.c.state, trials.c.origin, sa.func.count()).where(trials.c.campaign_id == _OWNER)
-_COUNTS = _COUNTS.group_by(trials.c.state, trials.c.origin)
+_SETTINGS = sa.select(trials.c.parameters).where(trials.c.campaign_id == _OWNER, trials.c.id > _TRIAL)
+_SETTINGS = _SETTINGS.order_by(trials.c.id)
+_TOUCHED = sa.select(events.c.trial_id).where(events.c.campaign_id == _OWNER, events.c.sequence > sa.bindparam("since"))
+_STANDINGS = sa.select(*trials.c["id", "state", "results"])
+_STANDINGS = _STANDINGS.where(trials.c.campaign_id == _OWNER, trials.c.id.in_(_TOUCHED))
 _ANY_SETTING = sa.select(trials.c.id).where(
     trials.c.campaign_id == _OWNER, trials.c.setting_hash.in_(sa.bindparam("hashes", expanding=True))
 )
-_LAST_TRIAL = sa.select(sa.func.max(trials.c.id)).where(trials.c.campaign_id == _OWNER)
-_LAST_EVENT = sa.select(sa.func.max(events.c.sequence)).where(events.c.campaign_id == _OWNER)
 _EVENTS = sa.select(*(column for column in events.c if column.name != "campaign_id"))
 _EVENTS = _EVENTS.where(events.c.campaign_id == _OWNER).order_by(events.c.sequence)
 _UPDATE_CAMPAIGN = campaigns.update().where(campaigns.c.id == _OWNER)
@@ -54,6 +53,9 @@ class CampaignRow(NamedTuple):
     suggested: int
     exhausted: bool
     warm_start: bytes
+    counts: Mapping[str, int]
+    spent: int
+    last_event: int
 
 
 class Event(NamedTuple):
@@ -66,25 +68,12 @@ class Event(NamedTuple):
     reason: str
 
 
-class Observation(NamedTuple):
-    """What modelling needs of a trial."""
-
-    id: int
-    state: str
-    parameters: Setting
-    results: Mapping[str, float]
-
-
-class Counts(NamedTuple):
-    by_state: Mapping[State, int]
-    spent: int
-
-
 class Ledger:
     def __init__(self, connection: sa.Connection, campaign: CampaignRow, definition: Definition) -> None:
         self._connection = connection
         self.campaign = campaign
         self.definition = definition
+        self._unsaved: dict[str, object] = {}
 
     def _run(self, statement: sa.Executable, **values: object) -> sa.CursorResult[*tuple[Any, ...]]:
         return self._connection.execute(statement, {"owner": self.campaign.id, **values})
@@ -94,21 +83,23 @@ class Ledger:
             self._connection.execute(statement, rows)
 
     def update_campaign(self, **changes: Any) -> None:
-        self._run(_UPDATE_CAMPAIGN, **changes)
+        self._unsaved |= changes
         self.campaign = self.campaign._replace(**changes)
+
+    def save(self) -> None:
+        """Writes the campaign's row. The store calls this before it commits, so that the row is written once."""
+        if self._unsaved:
+            self._run(_UPDATE_CAMPAIGN, **self._unsaved)
+            self._unsaved = {}
 
     # Reading trials
 
-    def counts(self) -> Counts:
-        by_state, spent = dict.fromkeys(State, 0), 0
-        for state, origin, count in self._run(_COUNTS):
-            by_state[state] += count
-            spent += count * (state in SPENDING and origin != Origin.IMPORTED)
-        return Counts(by_state, spent)
+    def count(self, state: State) -> int:
+        return self.campaign.counts.get(state, 0)
 
     def budget_left(self) -> int:
         budget = self.definition.budget
-        return limits.TRIALS if budget is None else max(budget - self.counts().spent, 0)
+        return limits.TRIALS if budget is None else max(budget - self.campaign.spent, 0)
 
     def trials_by_id(self, ids: Sequence[int]) -> dict[int, Trial]:
         found: dict[int, Trial] = {}
@@ -137,8 +128,12 @@ class Ledger:
             by_trial[trial_id][name] = value
         return [_trial(row._asdict(), by_trial[row.id]) for row in rows]
 
-    def observations(self) -> list[Observation]:
-        return [Observation(*row) for row in self._run(_OBSERVATIONS)]
+    def settings(self, after: int) -> Sequence[Setting]:
+        return self._run(_SETTINGS, trial=after).scalars().all()
+
+    def standings(self, since_event: int) -> Iterable[tuple[Any, ...]]:
+        """The id, state and results of each trial that has a later event."""
+        return self._run(_STANDINGS, since=since_event).all()
 
     def has_any(self, settings: Iterable[Setting]) -> bool:
         return self._run(_ANY_SETTING, hashes=[_hash(setting) for setting in settings]).first() is not None
@@ -150,7 +145,7 @@ class Ledger:
     # Writing trials
 
     def new_ids(self, count: int) -> range:
-        last = self._run(_LAST_TRIAL).scalar() or 0
+        last = sum(self.campaign.counts.values())
         if last + count > limits.TRIALS:
             raise ResourceExhausted(f"a campaign holds at most {limits.TRIALS:,} trials; start another one")
         return range(last + 1, last + 1 + count)
@@ -162,9 +157,18 @@ class Ledger:
         ]
         self._run_each(_INSERT_TRIAL, rows)
         self._insert_labels(new)
+        self._recount([], new)
 
-    def update(self, changed: Sequence[Trial]) -> None:
-        self._run_each(_UPDATE_TRIAL, [self._key(trial) | _cells(trial, _CHANGING) for trial in changed])
+    def update(self, before: Sequence[Trial], after: Sequence[Trial]) -> None:
+        self._run_each(_UPDATE_TRIAL, [self._key(trial) | _cells(trial, _CHANGING) for trial in after])
+        self._recount(before, after)
+
+    def _recount(self, before: Sequence[Trial], after: Sequence[Trial]) -> None:
+        counts = Counter(self.campaign.counts)
+        counts.update(trial.state.value for trial in after)
+        counts.subtract(trial.state.value for trial in before)
+        spent = self.campaign.spent + sum(trial.spends for trial in after) - sum(trial.spends for trial in before)
+        self.update_campaign(counts=dict(counts), spent=spent)
 
     def update_labels(self, changed: Sequence[Trial]) -> None:
         self._run_each(_DELETE_LABELS, [self._key(trial) for trial in changed])
@@ -186,17 +190,15 @@ class Ledger:
 
     # Events
 
-    def last_event(self) -> int:
-        return self._run(_LAST_EVENT).scalar() or 0
-
     def record(self, happened: Iterable[tuple[str, Trial | None, str]]) -> None:
         """Appends an event for each (kind, trial as it now stands, reason)."""
         time, rows = now(), []
-        for sequence, (kind, trial, reason) in enumerate(happened, self.last_event() + 1):
+        for sequence, (kind, trial, reason) in enumerate(happened, self.campaign.last_event + 1):
             trial_id, state, results = (trial.id, trial.state.value, trial.results) if trial else (0, "", {})
             event = Event(sequence, time, kind, trial_id, state, results, reason)
             rows.append({"campaign_id": self.campaign.id, **event._asdict()})
         self._run_each(_INSERT_EVENT, rows)
+        self.update_campaign(last_event=self.campaign.last_event + len(rows))
 
     def events(self, after: int, limit: int) -> list[Event]:
         return [Event(*row) for row in self._run(_EVENTS.where(events.c.sequence > after).limit(limit))]

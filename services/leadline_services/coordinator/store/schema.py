@@ -34,6 +34,10 @@ campaigns = Table(
     Column("suggested", Integer, nullable=False),  # how many suggestions were committed
     Column("exhausted", Boolean, nullable=False),  # whether the last suggestion found no more settings
     Column("warm_start", LargeBinary, nullable=False),
+    # Totals of the trials and events, so that no call has to count them.
+    Column("counts", JSON, nullable=False),  # by state
+    Column("spent", Integer, nullable=False),
+    Column("last_event", BigInteger, nullable=False),
     Column("idle_at", BigInteger),  # closed loops only: the last event after which the loop had nothing to do
     sqlite_autoincrement=True,
 )
@@ -56,7 +60,7 @@ trials = Table(
     Column("create_time", Text, nullable=False),
     Column("end_time", Text, nullable=False),
     Column("log", Text, nullable=False, server_default=""),
-    Index("trials_by_state", "campaign_id", "state", "origin"),
+    Index("trials_by_state", "campaign_id", "state", "id"),
     Index("trials_by_setting", "campaign_id", "setting_hash"),
 )
 
@@ -80,7 +84,7 @@ events = Table(
     Column("state", Text, nullable=False),
     Column("results", JSON, nullable=False),
     Column("reason", Text, nullable=False),
-    Index("events_by_trial", "campaign_id", "trial_id"),
+    Index("events_by_trial", "campaign_id", "trial_id", "sequence"),
 )
 
 requests = Table(

@@ -26,6 +26,9 @@ def upgrade() -> None:
         sa.Column("suggested", sa.Integer, nullable=False),
         sa.Column("exhausted", sa.Boolean, nullable=False),
         sa.Column("warm_start", sa.LargeBinary, nullable=False),
+        sa.Column("counts", sa.JSON, nullable=False),
+        sa.Column("spent", sa.Integer, nullable=False),
+        sa.Column("last_event", sa.BigInteger, nullable=False),
         sa.Column("idle_at", sa.BigInteger),
         sqlite_autoincrement=True,
     )
@@ -41,7 +44,7 @@ def upgrade() -> None:
         sa.Column("results", sa.JSON, nullable=False),
         sa.Column("log", sa.Text, nullable=False, server_default=""),
     )
-    op.create_index("trials_by_state", "trials", ["campaign_id", "state", "origin"])
+    op.create_index("trials_by_state", "trials", ["campaign_id", "state", "id"])
     op.create_index("trials_by_setting", "trials", ["campaign_id", "setting_hash"])
     op.create_table(
         "labels",
@@ -58,7 +61,7 @@ def upgrade() -> None:
         *_texts("time", "kind", "state", "reason"),
         sa.Column("results", sa.JSON, nullable=False),
     )
-    op.create_index("events_by_trial", "events", ["campaign_id", "trial_id"])
+    op.create_index("events_by_trial", "events", ["campaign_id", "trial_id", "sequence"])
     op.create_table(
         "requests",
         sa.Column("id", sa.Text, primary_key=True),
