@@ -89,7 +89,9 @@ class Stepped(Discrete):
 
     @cached_property
     def size(self) -> float:
-        return math.floor((self.high - self.low) / self.step + _ROUND_OFF) + 1
+        # In decimals, as typed: in doubles, 130.00005 - 130 falls short of five steps of 0.00001.
+        low, high, step = (Decimal(repr(number)) for number in (self.low, self.high, self.step))
+        return math.floor(float((high - low) / step) + _ROUND_OFF) + 1
 
     @cached_property
     def _decimals(self) -> int:
@@ -179,10 +181,11 @@ def _ranged(message: space_pb2.Parameter, field: str) -> Parameter:
         return Continuous(name, low, high, message.log)
     step = checks.number(message.step, f"{field}.step")
     smallest = max(abs(low), abs(high)) / _MOST_STEPS
-    if not smallest <= step <= (high - low) * (1 + _ROUND_OFF):
+    stepped = Stepped(name, low, high, message.log, step)
+    if step <= 0 or step < smallest or stepped.size < 2:
         problem = f"is {step:g}; give {quoted(name)} a step from {smallest:g} to {high - low:g}, or none"
         raise InvalidArgument(problem, field=f"{field}.step")
-    return Stepped(name, low, high, message.log, step)
+    return stepped
 
 
 def _listed(message: space_pb2.Parameter, field: str) -> Listed:
