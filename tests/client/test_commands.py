@@ -100,8 +100,9 @@ def test_a_simulation_agrees_with_the_same_trial_of_a_loop(cli, loop_spec):
 
 
 @pytest.mark.parametrize("line", ["status", "list", "best x", "export x", "events x", "create missing.yaml"])
-def test_a_command_that_stores_nothing_makes_no_folder(cli, line):
-    cli(f"{line} --data data", status=0 if line in ("status", "list") else 1)
+def test_a_command_that_stores_nothing_makes_no_folder_and_no_file(cli, line):
+    for folder in ("data", "."):
+        cli(f"{line} --data {folder}", status=0 if line in ("status", "list") else 1)
     assert not list(Path().iterdir())
 
 

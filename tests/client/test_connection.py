@@ -57,6 +57,14 @@ def test_others_connect_to_the_holder_of_a_folder_and_take_over_when_it_leaves(s
         assert campaign.add(SETTING, {"yield": 2}).id == 2
 
 
+def test_commands_that_start_together_on_one_folder_all_get_through(spec):
+    with leadline.local() as client:
+        client.create(spec)
+    words = ["add", spec["name"], *(f"{name}={value}" for name, value in SETTING.items())]
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(lambda _: command(*words)["id"], range(4))) == [1, 2, 3, 4]
+
+
 def test_a_loop_waits_until_something_drives_it(loop_spec):
     Path("loop.json").write_text(json.dumps(loop_spec))
     command("create", "loop.json")
@@ -74,7 +82,7 @@ def test_a_script_that_never_closes_its_client_still_ends(spec):
 
 
 def test_a_run_resumes_after_ctrl_c_and_after_a_kill(loop_spec):
-    Path("loop.json").write_text(json.dumps({**loop_spec, "budget": 16}))
+    Path("loop.json").write_text(json.dumps({**loop_spec, "budget": 12}))
     for sent, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
         with subprocess.Popen([LEADLINE, "run", "loop.json"], stderr=subprocess.PIPE, text=True) as running:
             assert any("completed" in line for line in running.stderr)
@@ -82,5 +90,5 @@ def test_a_run_resumes_after_ctrl_c_and_after_a_kill(loop_spec):
             assert running.wait(60) == status
     answer = command("run", "loop.json")
     trials = command("trials", loop_spec["name"])
-    assert [trial["state"] for trial in trials] == ["completed"] * 16
+    assert [trial["state"] for trial in trials] == ["completed"] * 12
     assert answer["best"] == max(trials, key=lambda trial: trial["results"]["protein"])

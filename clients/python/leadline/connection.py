@@ -47,7 +47,7 @@ class Connection:
         self._lock = threading.Lock()
         self._channels: dict[str, grpc.Channel] = {}
         self._closed = threading.Event()
-        self._ever_connected = False
+        self._ever_connected = not location.may_be_mistyped
         self._route = self._locate()
 
     @property

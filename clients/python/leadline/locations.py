@@ -13,6 +13,8 @@ Metadata = tuple[tuple[str, str], ...]
 
 
 class Location(Protocol):
+    may_be_mistyped: bool  # if so, silence at first contact is not worth waiting out
+
     def locate(self) -> tuple[str, Metadata]:
         """HOST:PORT, and the metadata to call it with. Asked at first, and again after every outage."""
 
@@ -21,6 +23,8 @@ class Location(Protocol):
 
 class Address:
     """A server that someone else runs."""
+
+    may_be_mistyped = True
 
     def __init__(self, address: str) -> None:
         try:
@@ -41,6 +45,8 @@ class Address:
 
 class DataFolder:
     """The coordinator of whichever process holds a folder, which may come to be this one."""
+
+    may_be_mistyped = False
 
     def __init__(self, path: Path, *, drive_loops: bool) -> None:
         with needs_server_extra():

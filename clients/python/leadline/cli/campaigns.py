@@ -9,7 +9,7 @@ from typer import Argument, Option
 from leadline.cli import terminal, views
 from leadline.cli.session import Session
 from leadline.cli.words import CampaignName, Reason
-from leadline.errors import FailedPrecondition, NotFound
+from leadline.errors import FailedPrecondition
 from leadline.values import TRIAL_STATES, Status
 
 CampaignFile = Annotated[Path, Argument(metavar="FILE", help="A campaign file, in YAML or JSON.")]
@@ -64,8 +64,7 @@ def delete(
     session: Session, name: CampaignName, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False
 ) -> None:
     """Delete a campaign and its trials, for good."""
-    if session.is_blank:
-        raise NotFound(f"there is no folder {session.folder}; give --data or --server")
+    session.require_data()
     if not yes:
         _confirm_deletion(session, name)
     with session.client() as client:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from leadline.cli import terminal
-from leadline.defaults import FOLDER, FOLDER_VARIABLE, SERVER_VARIABLE
+from leadline.defaults import DATABASE, FOLDER, FOLDER_VARIABLE, SERVER_VARIABLE
 from leadline.errors import InvalidArgument, NotFound
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ class Session:
 
     @property
     def is_blank(self) -> bool:
-        """Whether there is neither a server nor a data folder yet."""
-        return self.server is None and not self.folder.exists()
+        """Whether there is neither a server nor any data yet."""
+        return self.server is None and not (self.folder / DATABASE).exists()
 
     def client(self, *, drive_loops: bool = False) -> "Client":
         """Makes the data folder if there is none."""
@@ -44,10 +44,13 @@ class Session:
         location = DataFolder(self.folder, drive_loops=drive_loops) if self.server is None else Address(self.server)
         return Client(location, self.timeout)
 
+    def require_data(self) -> None:
+        if self.is_blank:
+            raise NotFound(f"there are no campaigns in {self.folder}; create one first, or give --data or --server")
+
     @contextmanager
     def campaign(self, name: str) -> "Iterator[Campaign]":
-        if self.is_blank:
-            raise NotFound(f"there is no folder {self.folder}; create a campaign first, or give --data or --server")
+        self.require_data()
         with self.client() as client:
             yield client.campaign(name)
 

@@ -23,7 +23,7 @@ def trials(shown: Sequence[Trial], spec: Mapping[str, Any]) -> None:
         terminal.say("no trials")
         return
     vocabulary = Vocabulary.of(spec)
-    columns: list[tuple[str, list[Cell]]] = [
+    columns: list[tuple[str, Sequence[Cell]]] = [
         ("trial", [trial.id for trial in shown]),
         ("state", [trial.state for trial in shown]),
         *(
