@@ -19,3 +19,10 @@ def server(tmp_path_factory):
 @pytest.fixture
 def name():
     return f"campaign-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture(scope="session")
+def candidate(tmp_path_factory):
+    """A candidate service on its own. Coordinators that are given it start no child, and so restart quickly."""
+    with ServerProcess(tmp_path_factory.mktemp("candidate"), "candidate") as running:
+        yield running

@@ -1,0 +1,89 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from leadline import errors
+from leadline.v1 import campaign_pb2
+from leadline.v1 import coordinator_pb2 as pb
+from leadline_services.coordinator import definition, evidence, trials
+from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.store import schema
+from leadline_services.coordinator.store.books import Store
+from leadline_services.coordinator.store.database import MIGRATIONS
+from tests.support.calls import named, spec, values
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path)) as opened:
+        yield opened
+
+
+def test_the_migrations_build_the_schema(store):
+    with store.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+    assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == schema.REVISION
+
+
+def test_every_commit_is_flushed_to_disk(store):
+    with store.writing() as connection:
+        assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
+
+
+def test_a_store_from_a_newer_release_is_refused_and_left_alone(store, tmp_path):
+    with store.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(errors.FailedPrecondition, match="newer Leadline"):
+        Store(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "leadline.db")) as connection:
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("9999",)]
+
+
+def test_a_file_that_is_no_database_is_refused(tmp_path):
+    (tmp_path / "leadline.db").write_text("x,y\n" * 1000)
+    with pytest.raises(errors.FailedPrecondition, match="restore it from a backup"):
+        Store(tmp_path)
+
+
+def create(store, count):
+    with store.write() as books:
+        ledger = books.create(definition.parse(campaign_pb2.CampaignSpec(**spec(f"of-{count}", budget=9))))
+        trials.add(ledger, [pb.NewTrial(parameters=values(x=0.5), results=named(y=1))] * count, "trials")
+    return ledger.campaign.name
+
+
+def test_an_older_view_is_not_served_newer_evidence(store):
+    name = create(store, 1)
+    with store.read() as older:
+        ledger = older.open(name)
+        with store.write() as books:
+            trials.add(books.open(name), [pb.NewTrial(parameters=values(x=0.1), results=named(y=2))], "trials")
+        with store.read() as newer:
+            assert evidence.gather(newer.open(name)).best() == 2
+        assert evidence.gather(ledger).best() == 1
+
+
+def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
+    def instructions(name):
+        """Counts the steps of SQLite's virtual machine."""
+        steps = []
+        with store.read() as books:
+            known = evidence.gather(books.open(name))
+        with store.write() as books:
+            sqlite = books._connection.connection.driver_connection
+            sqlite.set_progress_handler(lambda: steps.append(1), 1)
+            ledger = books.open(name)
+            assert not ledger.has_any([{"x": 0.1}, {"x": 0.2}])
+            (trial,) = trials.add(ledger, [pb.NewTrial(parameters=values(x=0.1), labels=named(a="b"))], "trials")
+            assert ledger.trials(State.PENDING) == [trial]
+            trials.report(ledger, [pb.Report(trial_id=trial.id, results=named(y=2))])
+            assert len(ledger.history(trial.id)) == 2
+            assert known.caught_up(ledger).best() == trial.id
+            sqlite.set_progress_handler(None, 0)
+        return len(steps)
+
+    assert instructions(create(store, 2000)) <= 1.2 * instructions(create(store, 10))
