@@ -2,10 +2,18 @@
 
 import typer
 
-from benchmarks import bioprocess, lab, latency, startup, throughput
+from benchmarks import bioprocess, lab, latency, memory, regret, startup, throughput
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for benchmark in (lab.lab, bioprocess.bioprocess, latency.latency, throughput.throughput, startup.startup):
+for benchmark in (
+    regret.regret,
+    lab.lab,
+    bioprocess.bioprocess,
+    latency.latency,
+    throughput.throughput,
+    memory.memory,
+    startup.startup,
+):
     app.command()(benchmark)
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 DATA ?= ../shared/data
 BENCH := $(BIN)/python -m benchmarks
 
-.PHONY: bench-lab bench-latency bench-throughput bench-bioprocess bench-startup
+.PHONY: bench-regret bench-memory bench-lab bench-latency bench-throughput bench-bioprocess bench-startup
 
 .venv-peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers
@@ -12,8 +12,8 @@ BENCH := $(BIN)/python -m benchmarks
 bench-lab: setup .venv-peers/installed
 	$(BENCH) lab "$(DATA)" $(ARGS)
 
-bench-latency bench-throughput bench-bioprocess: bench-%: setup .venv-peers/installed
+bench-regret bench-latency bench-throughput bench-bioprocess: bench-%: setup .venv-peers/installed
 	$(BENCH) $* $(ARGS)
 
-bench-startup: setup
-	$(BENCH) startup $(ARGS)
+bench-memory bench-startup: bench-%: setup
+	$(BENCH) $* $(ARGS)

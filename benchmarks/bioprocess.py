@@ -8,9 +8,10 @@ from dataclasses import replace
 from scipy.integrate import solve_ivp
 
 from benchmarks.harness.contenders import LEADLINE, OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS
-from benchmarks.harness.curves import Curve, Jobs, PeersOnly, Seeds, curves
+from benchmarks.harness.curves import curves
 from benchmarks.harness.optimiser import Results, Setting
-from benchmarks.harness.problems import Problem
+from benchmarks.harness.options import Jobs, Run, Seeds
+from benchmarks.harness.problems import Curve, Problem, best_so_far
 from benchmarks.harness.report import Report
 from benchmarks.harness.served import Served
 
@@ -20,16 +21,16 @@ PEERS = (OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS)
 LOOP_SECONDS = 1800  # a loop that takes longer is stuck
 
 
-def bioprocess(seeds: Seeds = 10, jobs: Jobs = 1, peers_only: PeersOnly = False) -> None:
+def bioprocess(seeds: Seeds = 10, run: Run = None, jobs: Jobs = 1) -> None:
     """Closed loops of 60 runs on five-stage Park-Ramirez."""
     shared = {"objectives": [{"name": "protein", "goal": "maximize"}], "budget": BUDGET}
     feeds = [{"name": f"feed_{stage + 1}", "min": 0.0, "max": 2.0} for stage in range(STAGES)]
-    problem = Problem("park-ramirez", shared | {"parameters": feeds}, _ferment)
-    runs = {peer.name: curves(peer, [problem], seeds=seeds, jobs=jobs) for peer in PEERS}
-    if peers_only:
-        return
+    judge = best_so_far(lambda trial: OPTIMUM - trial["protein"])
+    problem = Problem("park-ramirez", shared | {"parameters": feeds}, _ferment, judge)
     loop = replace(problem, campaign=shared | {"simulator": {"name": "park-ramirez", "settings": {"stages": STAGES}}})
-    runs[LEADLINE.name] = curves(LEADLINE, [loop], seeds=seeds, jobs=jobs, run=_watch_closed_loop)
+    theirs, ours = ([each.seeded(seed) for seed in range(seeds)] for each in (problem, loop))
+    runs = {peer.name: curves(peer, "bioprocess", theirs, run=run, jobs=jobs) for peer in PEERS}
+    runs[LEADLINE.name] = curves(LEADLINE, "bioprocess", ours, run=run, jobs=jobs, play=_watch_closed_loop)
 
     report = Report(
         f"The most protein in {BUDGET} runs of {STAGES}-stage Park-Ramirez, over {seeds} seeds; the optimum is "
@@ -37,12 +38,14 @@ def bioprocess(seeds: Seeds = 10, jobs: Jobs = 1, peers_only: PeersOnly = False)
         "which every simulated run is checked against.",
         *("Contender", "Worst", "Median", f"Within {TOLERANCE:.0%}"),
     )
-    for name, by_problem in runs.items():
-        bests = [max(map(problem.score, curve)) for curve in by_problem[problem.name]]
+    for name, found in runs.items():
+        if not (bests := [OPTIMUM - curve[-1] for curve in found if curve]):
+            report.row(name, "no runs")
+            continue
         near = sum(best >= (1 - TOLERANCE) * OPTIMUM for best in bests)
-        cells = (name, f"{min(bests):.3f}", f"{statistics.median(bests):.3f}", f"{near} of {seeds}")
+        cells = (name, f"{min(bests):.3f}", f"{statistics.median(bests):.3f}", f"{near} of {len(bests)}")
         if name == LEADLINE.name:
-            report.check(*cells, target="more than half", met=2 * near > seeds)
+            report.check(*cells, target="more than half", met=2 * near > len(bests))
         else:
             report.row(*cells)
     report.finish()
@@ -57,7 +60,7 @@ def _watch_closed_loop(served: Served, problem: Problem) -> Curve:
         expected = problem.evaluate(dict(trial.parameters))["protein"]
         if not math.isclose(trial.results["protein"], expected, abs_tol=1e-3):
             raise RuntimeError(f"the simulator gives {trial.results} at {trial.parameters}, but SciPy {expected}")
-    return [dict(trial.results) for trial in trials]
+    return problem.judge([dict(trial.results) for trial in trials])
 
 
 def _ferment(setting: Setting) -> Results:

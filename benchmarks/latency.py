@@ -2,58 +2,93 @@
 
 import os
 import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from benchmarks.harness.contenders import LEADLINE, OPTUNA
+from benchmarks.harness import linear
+from benchmarks.harness.contenders import AX, BOTORCH, LEADLINE, OPTUNA, Contender
 from benchmarks.harness.curves import timed_steps
 from benchmarks.harness.optimiser import Start
-from benchmarks.harness.problems import rippled_bowl
+from benchmarks.harness.options import chosen
+from benchmarks.harness.problems import Problem
 from benchmarks.harness.report import Report, note
+from benchmarks.problems.bowl import constrained_bowl, rippled_bowl, two_bowls
 
-# (trials, parameters): how many times as fast as Optuna
-TARGETS = {(30, 4): 1, (100, 8): 2, (300, 16): 4, (1000, 16): 10}
-WARM_UP = (20, 3)  # enough trials that every contender fits a model
+WARM_UP_TRIALS = 40  # enough that every contender fits a model
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: Problem
+    trials: int
+    target: float  # times as fast as the fastest peer
+    rounds: int = 20
+    peers: Sequence[Contender] = (OPTUNA,)
+
+
+_ALL = (OPTUNA, BOTORCH, AX)
+CASES = {
+    "30x4": Case(rippled_bowl(4), 30, target=1),
+    "100x8": Case(rippled_bowl(8), 100, target=2),
+    "300x16": Case(rippled_bowl(16), 300, target=4),
+    "1000x16": Case(rippled_bowl(16), 1000, target=10),
+    "plate": Case(replace(rippled_bowl(8), batch=96), 96, target=2, rounds=2, peers=_ALL),
+    "two-objectives": Case(two_bowls(8), 100, target=2, rounds=10, peers=_ALL),
+    "constraints": Case(constrained_bowl(8), 100, target=2, rounds=10, peers=_ALL),
+    "5000x16": Case(rippled_bowl(16), 5000, target=2, rounds=2),
+}
 
 
 def latency(
-    rounds: Annotated[int, typer.Option(min=1, help="Timed rounds at each size.")] = 20,
-    max_trials: Annotated[int, typer.Option(min=30, help="Leave out sizes with more trials.")] = 1000,
+    case: Annotated[list[str] | None, typer.Option(help=f"{', '.join(CASES)}. Repeatable.")] = None,
+    peer: Annotated[
+        list[str] | None, typer.Option(help="Time these peers instead of a case's own. Repeatable.")
+    ] = None,
+    rounds: Annotated[int | None, typer.Option(min=1, help="Timed rounds, if not a case's usual number.")] = None,
     seed: Annotated[int, typer.Option(help="Of the data and the contenders.")] = 0,
 ) -> None:
-    """Wall time of one suggest and one report, beside Optuna's in-memory GPSampler."""
+    """Wall time of one suggest and one report, beside the fastest peer."""
+    cases = {name: CASES[name] for name in chosen(case, CASES, "--case")}
+    by_name = {each.name: each for each in _ALL}
+    named = [by_name[name] for name in chosen(peer, by_name, "--peer")] if peer else []
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # threads and processes started from here inherit it
     report = Report(
-        f"Milliseconds for one suggest and one report, with all processes on one core: the mean of {rounds} rounds "
-        "from the same random trials. Imports are warmed up on another campaign, so the first round's fit from "
-        "scratch counts. Leadline goes through the client, gRPC and SQLite; Optuna's GPSampler is in memory.",
-        *("Trials", "Parameters", "Optuna (first, median)", "Leadline (first, median)", "Speed"),
+        "Milliseconds for one suggest and one report, with all processes on one core, from the same random trials. "
+        "Imports are warmed up on another campaign, so the first round's fit from scratch counts. Leadline goes "
+        "through the client, gRPC and SQLite; peers are in memory. Speed is the fastest peer's mean over Leadline's.",
+        *("Case", "Contender", "Rounds", "Mean", "First", "Median", "Speed"),
     )
-    with OPTUNA.open() as optuna, LEADLINE.open() as leadline:
-        for start in (optuna, leadline):
-            _time(start, *WARM_UP, rounds=5, seed=seed)
-        for (trials, parameters), target in TARGETS.items():
-            if trials > max_trials:
-                continue
-            note(f"timing {trials} trials of {parameters} parameters")
-            theirs, ours = (_time(start, trials, parameters, rounds=rounds, seed=seed) for start in (optuna, leadline))
-            speed = sum(theirs) / sum(ours)
-            cells = (f"{trials:,}", str(parameters), _milliseconds(theirs), _milliseconds(ours), f"{speed:.2f}x")
-            report.check(*cells, target=f"≥ {target}x", met=speed >= target)
+    for name, each in cases.items():
+        means = []
+        for contender in (*(named or each.peers), LEADLINE):
+            note(f"timing {name}: {contender.name}")
+            with contender.open() as start:
+                _time(start, replace(each.problem, batch=min(each.problem.batch, 2)), WARM_UP_TRIALS, 2, seed + 1)
+                seconds = _time(start, each.problem, each.trials, rounds or each.rounds, seed)
+            means.append(statistics.fmean(seconds))
+            figures = (means[-1], seconds[0], statistics.median(seconds))
+            cells = (name, contender.name, str(len(seconds)), *(f"{figure * 1e3:,.1f}" for figure in figures))
+            if contender is LEADLINE:
+                speed = min(means[:-1]) / means[-1]
+                report.check(*cells, f"{speed:.2f}x", target=f"≥ {each.target}x", met=speed >= each.target)
+            else:
+                report.row(*cells)
     report.finish()
 
 
-def _time(start: Start, trials: int, parameters: int, *, rounds: int, seed: int) -> list[float]:
-    problem = rippled_bowl(parameters)
+def _time(start: Start, problem: Problem, trials: int, rounds: int, seed: int) -> list[float]:
+    generator = np.random.default_rng(seed)
     names = [parameter["name"] for parameter in problem.campaign["parameters"]]
-    points = np.random.default_rng(seed).random((trials, parameters)).tolist()
-    settings = [dict(zip(names, point, strict=True)) for point in points]
-    optimiser = start(problem.campaign | {"seed": seed})
-    optimiser.add(settings, [problem.evaluate(setting) for setting in settings])
+    constraints, _ = linear.split(problem.campaign)
+    settings = []
+    while len(settings) < trials:
+        setting = {name: generator.random() for name in names}
+        if all(linear.excess(each, setting) <= 0 for each in constraints):
+            settings.append(setting)
+    optimiser = start(problem.seeded(seed).campaign)
+    optimiser.add(settings, list(map(problem.evaluate, settings)))
     return list(timed_steps(optimiser, problem, rounds))
-
-
-def _milliseconds(seconds: list[float]) -> str:
-    return f"{statistics.fmean(seconds) * 1e3:,.1f} ({seconds[0] * 1e3:,.0f}, {statistics.median(seconds) * 1e3:,.0f})"

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 import leadline
-from benchmarks.harness.problems import rippled_bowl
 from benchmarks.harness.report import Report
 from benchmarks.harness.served import COMMAND, server
+from benchmarks.problems.bowl import rippled_bowl
 
 TARGET_SECONDS = 0.5
 TRIALS = 100  # in the campaign whose status is shown
@@ -23,7 +23,7 @@ def startup(runs: Annotated[int, typer.Option(min=1, help="Timed runs of each co
         "The target is for the median.",
         *("Command", "Slowest", "Median"),
     )
-    with server() as address, leadline.connect(address) as client:
+    with server() as (address, _), leadline.connect(address) as client:
         problem = rippled_bowl(1)
         campaign = client.create(problem.campaign | {"name": "bowl"})
         settings = [{"x0": index / TRIALS} for index in range(TRIALS)]

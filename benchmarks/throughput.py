@@ -6,8 +6,8 @@ import typer
 
 from benchmarks.harness.contenders import LEADLINE, RANDOM_ON_SQLITE, Contender
 from benchmarks.harness.curves import timed_steps
-from benchmarks.harness.problems import rippled_bowl
 from benchmarks.harness.report import Report, note
+from benchmarks.problems.bowl import rippled_bowl
 
 TARGET_SPEED = 4  # times Optuna's
 TARGET_KEPT = 0.9  # of the early rate at the end; the rest allows for the noise of a timing

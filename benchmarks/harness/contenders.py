@@ -1,6 +1,7 @@
 """Who takes part, and with what settings."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Protocol
 
 from benchmarks.harness.optimiser import Start
@@ -12,8 +13,8 @@ class Contender(Protocol):
     @property
     def name(self) -> str: ...
 
-    def version(self) -> str:
-        """Changes whenever its curves would."""
+    def folder(self) -> Path:
+        """Where its curves are kept. It changes whenever they would."""
 
     def open(self) -> AbstractContextManager[Start]:
         """Starts its processes, which then serve one run after another."""
@@ -26,5 +27,13 @@ OPTUNA_EARLY = Peer("optuna-early", "optuna", "optuna_study", {"sampler": "GPSam
 OPTUNA_NOISELESS = Peer(
     "optuna-noiseless", "optuna", "optuna_study", {"sampler": "GPSampler", "deterministic_objective": True}
 )
-RANDOM = Peer("random", "optuna", "optuna_study", {"sampler": "RandomSampler"})
+OPTUNA_CATEGORIES = Peer("optuna-categories", "optuna", "optuna_study", {**OPTUNA_EARLY.options, "ordered": False})
+AX = Peer("ax", "ax-platform", "ax_client")
+BOTORCH = Peer("botorch", "botorch", "botorch_loop")
+BAYBE = Peer("baybe", "baybe", "baybe_campaign")
+RANDOM = Peer("random", "numpy", "random_rows")
 RANDOM_ON_SQLITE = Peer("optuna-random-sqlite", "optuna", "optuna_study", {"sampler": "RandomSampler", "sqlite": True})
+NAMES = [
+    each.name
+    for each in (LEADLINE, OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS, OPTUNA_CATEGORIES, AX, BOTORCH, BAYBE, RANDOM)
+]

@@ -1,81 +1,80 @@
 """Runs contenders on problems. Each finished run is kept on disk, so a benchmark resumes and peers run once.
 
-A peer's key does not cover its adapter's code: after changing what an adapter does, delete that peer's folder.
+A run's key covers neither a peer's adapter nor a test function's code: after changing one, delete its curves.
 """
 
 import json
 import queue
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import numpy as np
 
-from benchmarks.harness import CACHE
 from benchmarks.harness.contenders import Contender
-from benchmarks.harness.optimiser import Optimiser, Results, TimedOptimiser
-from benchmarks.harness.problems import Problem
+from benchmarks.harness.optimiser import Optimiser, TimedOptimiser
+from benchmarks.harness.problems import Curve, Problem, Trial
 from benchmarks.harness.report import note
-
-Curve = list[Results]  # of each experiment, in order
-
-Seeds = Annotated[int, typer.Option(min=2, help="Runs of each contender.")]
-Jobs = Annotated[int, typer.Option(min=1, help="Runs at once, each on about one core.")]
-PeersOnly = Annotated[bool, typer.Option("--peers-only", help="Fill the peers' cache and stop.")]
 
 
 def drive(optimiser: Optimiser, problem: Problem) -> Curve:
     """Asks, measures and tells until the budget is spent or the problem has had enough."""
-    curve: Curve = []
-    while left := problem.campaign["budget"] - len(curve):
-        results = step(optimiser, problem, min(problem.batch, left))
-        curve += results
-        if problem.enough is not None and max(map(problem.score, results)) >= problem.enough:
+    trials: list[Trial] = []
+    noise = np.random.default_rng(problem.campaign["seed"])  # every contender meets the same draws
+    while left := problem.campaign["budget"] - len(trials):
+        trials += step(optimiser, problem, min(problem.batch, left), noise)
+        if problem.enough is not None and problem.judge(trials)[-1] <= problem.enough:
             break
-    return curve
+    return problem.judge(trials)
 
 
-def step(optimiser: Optimiser, problem: Problem, count: int) -> list[Results]:
+def step(optimiser: Optimiser, problem: Problem, count: int, noise: np.random.Generator) -> list[Trial]:
     settings = optimiser.ask(count)
     if len(settings) != count:
         raise RuntimeError(f"asked for {count} settings of {problem.name} and got {len(settings)}")
-    results = [problem.evaluate(setting) for setting in settings]
-    optimiser.tell(results)
-    return results
+    truths = [problem.evaluate(setting) for setting in settings]
+    optimiser.tell([{name: noise.normal(value, problem.noise) for name, value in each.items()} for each in truths])
+    return [setting | truth for setting, truth in zip(settings, truths, strict=True)]
 
 
 def timed_steps(optimiser: TimedOptimiser, problem: Problem, rounds: int) -> Iterator[float]:
     """The seconds that each round of one ask and one tell takes the optimiser."""
+    noise = np.random.default_rng(0)
     for _ in range(rounds):
         before = optimiser.seconds
-        step(optimiser, problem, problem.batch)
+        step(optimiser, problem, problem.batch, noise)
         yield optimiser.seconds - before
 
 
 def curves(
     contender: Contender,
+    suite: str,
     problems: Sequence[Problem],
     *,
-    seeds: int,
+    run: Sequence[str] | None,
     jobs: int,
-    run: Callable[[Any, Problem], Curve] = drive,
-) -> dict[str, list[Curve]]:
-    """For each problem's name, a curve per seed. Only those that are not in the cache are run."""
-    folder = CACHE / contender.name / contender.version()
-    files = {each.name: [folder / each.key() / f"{seed}.json" for seed in range(seeds)] for each in problems}
-    missing: queue.SimpleQueue[tuple[Problem, int, Path]] = queue.SimpleQueue()
-    for problem in problems:
-        for seed, file in enumerate(files[problem.name]):
-            if not file.exists():
-                missing.put((problem, seed, file))
+    play: Callable[[Any, Problem], Curve] = drive,
+) -> list[Curve | None]:
+    """A curve for each seeded problem. Missing ones are run, or are None if `run` leaves this contender out."""
+    file = contender.folder() / f"{suite}.jsonl"
+    missing: queue.SimpleQueue[Problem] = queue.SimpleQueue()
+    if not run or contender.name in run:
+        finished = load(file)
+        for problem in problems:
+            if problem.key() not in finished:
+                missing.put(problem)
 
     def work() -> None:
         with contender.open() as start:
-            for problem, seed, file in _drain(missing):
-                _store(run(start(problem.campaign | {"seed": seed}), problem), file)
-                note(f"{contender.name}: {problem.name}, seed {seed} done; {missing.qsize()} waiting")
+            for problem in _drain(missing):
+                began = time.perf_counter()
+                store(file, problem.key(), play(start(problem.campaign), problem))
+                seconds = time.perf_counter() - began
+                note(f"{contender.name}: {problem.key()} took {seconds:.1f} s; {missing.qsize()} waiting")
 
     with ThreadPoolExecutor(jobs) as pool:
         try:
@@ -83,17 +82,24 @@ def curves(
                 worker.result()
         finally:  # after an error or Ctrl-C, start no more runs
             list(_drain(missing))
-    return {name: [json.loads(file.read_text()) for file in paths] for name, paths in files.items()}
+    finished = load(file)
+    return [finished.get(problem.key()) for problem in problems]
 
 
-def _drain(runs: queue.SimpleQueue[tuple[Problem, int, Path]]) -> Iterator[tuple[Problem, int, Path]]:
+def store(file: Path, key: str, curve: Curve) -> None:
+    """Appends a line that holds each value of the curve, to six digits, and how many experiments it lasts."""
+    steps = [[value, len(list(same))] for value, same in groupby(float(f"{value:.6g}") for value in curve)]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("a") as lines:
+        lines.write(json.dumps([key, steps], separators=(",", ":")) + "\n")
+
+
+def load(file: Path) -> dict[str, Curve]:
+    runs = map(json.loads, file.read_text().splitlines() if file.exists() else [])
+    return {key: [value for value, length in steps for _ in range(length)] for key, steps in runs}
+
+
+def _drain(problems: queue.SimpleQueue[Problem]) -> Iterator[Problem]:
     with suppress(queue.Empty):
         while True:
-            yield runs.get_nowait()
-
-
-def _store(curve: Curve, file: Path) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(".draft")
-    draft.write_text(json.dumps(curve))
-    draft.replace(file)
+            yield problems.get_nowait()

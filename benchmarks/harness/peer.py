@@ -1,19 +1,21 @@
 """A peer as a contender: its adapter runs single-threaded in a process of .venv-peers, and is timed there."""
 
-import importlib.metadata
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import ROOT
 from benchmarks.harness.optimiser import Campaign, Results, Setting, Start
 from leadline_services.runtime.backends import ONE_THREAD
 
-_VENV = ROOT / ".venv-peers"
+_PROGRAMS = ROOT / ".venv-peers" / "bin"
+_REQUIREMENTS = ROOT / "benchmarks" / "peers" / "requirements.txt"
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,22 @@ class Peer:
     module: str  # in benchmarks.peers
     options: Mapping[str, Any] = field(default_factory=dict)  # for that module's Adapter
 
-    def version(self) -> str:
-        folders = [str(folder) for folder in _VENV.glob("lib/python*/site-packages")]
-        (installed,) = importlib.metadata.distributions(name=self.distribution, path=folders)
-        return ",".join([installed.version, *(f"{name}={value}" for name, value in self.options.items())])
+    def folder(self) -> Path:
+        """In the repository, because peers' curves cost hours. Other options need another name."""
+        pins = dict(re.findall(r"^(\S+)==(\S+)", _REQUIREMENTS.read_text(), re.MULTILINE))
+        return ROOT / "benchmarks" / "curves" / f"{self.name}-{pins[self.distribution]}"
 
     @contextmanager
     def open(self) -> Iterator[Start]:
         """The process serves one run at a time: starting another ends the last."""
         with subprocess.Popen(
-            [_VENV / "bin" / "python", "-m", "benchmarks.peers.host", self.module],
+            [_PROGRAMS / "python", "-m", "benchmarks.peers.host", self.module],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
             cwd=ROOT,
-            env=os.environ | ONE_THREAD,
+            # BoTorch needs ninja on the path to build its fast hypervolume kernel.
+            env=os.environ | ONE_THREAD | {"PATH": f"{_PROGRAMS}{os.pathsep}{os.environ['PATH']}"},
         ) as host:
             yield lambda campaign: _Remote(host, campaign, self.options)
 

@@ -1,15 +1,17 @@
-"""A problem is a campaign that every contender is given, and a way to measure a setting."""
+"""A problem is a campaign that every contender is given, a way to measure a setting, and a way to judge a run."""
 
-import csv
 import hashlib
 import json
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any, Self
 
 from benchmarks.harness.optimiser import Campaign, Results, Setting
-from benchmarks.harness.scores import top_threshold
+
+Trial = dict[str, Any]  # a setting and its true results
+Curve = list[float]  # after each experiment, how far the run still is from the best possible
+Judge = Callable[[Sequence[Trial]], Curve]
 
 
 @dataclass(frozen=True)
@@ -17,62 +19,32 @@ class Problem:
     name: str
     campaign: Campaign
     evaluate: Callable[[Setting], Results]
+    judge: Judge
     batch: int = 1
-    enough: float | None = None  # a run ends with the batch in which its score reaches this
-    source: str = ""  # whatever else decides the results, such as a table's text
+    noise: float = 0.0  # the standard deviation of what is added to the results that a contender is told
+    enough: float | None = None  # a run ends with the batch in which its curve falls to this
+    source: str = ""  # whatever else decides the results, such as a table's hash
 
-    def score(self, results: Results) -> float:
-        """The only objective, signed so that more is better."""
-        (objective,) = self.campaign["objectives"]
-        return results[objective["name"]] * (1 if objective["goal"] == "maximize" else -1)
+    def seeded(self, seed: int) -> Self:
+        return replace(self, campaign=self.campaign | {"seed": seed})
 
     def key(self) -> str:
-        definition = json.dumps([self.campaign, self.batch, self.enough, self.source])
-        return f"{self.name}-{hashlib.sha256(definition.encode()).hexdigest()[:12]}"
+        definition = json.dumps([self.campaign, self.batch, self.noise, self.enough, self.source])
+        return f"{self.name} {self.campaign['seed']} {hashlib.sha256(definition.encode()).hexdigest()[:8]}"
 
 
-@dataclass(frozen=True)
-class Screen:
-    """A table that holds a measurement for every combination of its parameters."""
-
-    name: str
-    file: str  # within the data folder
-    categories: Sequence[str]
-    numbers: Sequence[str]
-    maximize: str
-
-    def problem(self, data: Path, *, plates: int, plate_size: int, top_share: float) -> Problem:
-        text = (data / self.file).read_text(encoding="utf-8")
-        kinds = dict.fromkeys(self.categories, str) | dict.fromkeys(self.numbers, float)
-        measured = {
-            tuple(kind(row[name]) for name, kind in kinds.items()): float(row[self.maximize])
-            for row in csv.DictReader(text.splitlines())
-        }
-        parameters = [
-            {"name": name, "choices" if name in self.categories else "values": sorted(set(column))}
-            for name, column in zip(kinds, zip(*measured, strict=True), strict=True)
-        ]
-        objectives = [{"name": self.maximize, "goal": "maximize"}]
-        return Problem(
-            self.name,
-            {"parameters": parameters, "objectives": objectives, "budget": plates * plate_size},
-            lambda setting: {self.maximize: measured[tuple(setting[name] for name in kinds)]},
-            batch=plate_size,
-            enough=top_threshold(list(measured.values()), top_share),
-            source=text,
-        )
+def best_so_far(regret: Callable[[Trial], float]) -> Judge:
+    return lambda trials: list(accumulate(map(regret, trials), min))
 
 
-def rippled_bowl(dimensions: int) -> Problem:
-    """A cheap function for timings. Every parameter matters, unequally, and the best point is off centre."""
-    names = [f"x{index}" for index in range(dimensions)]
+def minimising(bounds: Sequence[tuple[float, float]], objectives: Sequence[str] = ("y",), **more: Any) -> Campaign:
+    """A campaign over the continuous parameters x0, x1 and so on."""
+    return {
+        "parameters": [{"name": f"x{index}", "min": low, "max": high} for index, (low, high) in enumerate(bounds)],
+        "objectives": [{"name": name, "goal": "minimize"} for name in objectives],
+    } | more
 
-    def evaluate(setting: Setting) -> Results:
-        offsets = [setting[name] - 0.2 - 0.6 * index / dimensions for index, name in enumerate(names)]
-        return {"y": sum((1 + index % 3) * x**2 - 0.1 * math.cos(12 * x) for index, x in enumerate(offsets))}
 
-    campaign = {
-        "parameters": [{"name": name, "min": 0.0, "max": 1.0} for name in names],
-        "objectives": [{"name": "y", "goal": "minimize"}],
-    }
-    return Problem(f"rippled-bowl-{dimensions}", campaign, evaluate)
+def point(setting: Setting) -> list[Any]:
+    """The values of x0, x1 and so on."""
+    return [setting[f"x{index}"] for index in range(len(setting))]

@@ -6,13 +6,13 @@ import subprocess
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import leadline
-from benchmarks.harness import ROOT, scratch_folder
-from benchmarks.harness.optimiser import Campaign, Results, Setting, Start
+from benchmarks.harness import CACHE, ROOT, scratch_folder
+from benchmarks.harness.optimiser import Campaign, Results, Setting
 
 COMMAND = Path(sys.executable).with_name("leadline")
 
@@ -20,14 +20,15 @@ COMMAND = Path(sys.executable).with_name("leadline")
 class Leadline:
     name = "leadline"
 
-    def version(self) -> str:
-        """A hash of the source and its pins, so that no curve outlives the code that made it."""
+    def folder(self) -> Path:
+        """Named by a hash of the source and its pins, so that no curve outlives the code that made it."""
         sources = [*ROOT.glob("services/**/*.py"), *ROOT.glob("clients/python/**/*.py"), ROOT / "constraints.txt"]
-        return hashlib.sha256(b"".join(source.read_bytes() for source in sorted(sources))).hexdigest()[:12]
+        digest = hashlib.sha256(b"".join(source.read_bytes() for source in sorted(sources)))
+        return CACHE / f"{self.name}-{digest.hexdigest()[:12]}"
 
     @contextmanager
-    def open(self) -> Iterator[Start]:
-        with server() as address, leadline.connect(address) as client:
+    def open(self) -> Iterator[Callable[[Campaign], "Served"]]:
+        with server() as (address, _), leadline.connect(address) as client:
             yield lambda campaign: Served(client, campaign)
 
 
@@ -59,15 +60,15 @@ class Served:
 
 
 @contextmanager
-def server() -> Iterator[str]:
-    """The address of a new server on an empty folder."""
+def server() -> Iterator[tuple[str, int]]:
+    """The address and process id of a new server on an empty folder."""
     with (
         scratch_folder() as folder,
         (log := Path(folder, "serve.log")).open("w") as errors,
         subprocess.Popen([COMMAND, "serve", "--data", folder, "--port", "0"], stderr=errors) as process,
     ):
         try:
-            yield _address(process, log)
+            yield _address(process, log), process.pid
         finally:
             process.terminate()
 

@@ -1,0 +1,1 @@
+"""What is optimised: test functions and measured tables."""
