@@ -108,7 +108,7 @@ def slow():
 @pytest.fixture
 def coordinator(tmp_path, slow):
     with ServerProcess(tmp_path, "coordinator", "--candidate", slow.server.address) as running:
-        Api(running).CreateCampaign(spec=spec("c"))
+        Api(running).CreateCampaign(spec=spec("c", strategy="default"))
         yield running
 
 

@@ -15,7 +15,7 @@ Acquisition = Callable[[Tensor], Tensor]  # points [m, 1, d] -> [m]
 
 _WIDE, _NEAR = 192, 192  # the pool: points all over the box, and points around the anchors
 _LISTED = 2048  # a space of at most so many settings is scored whole
-_SCALES = (0.003, 0.3)  # of a step from an anchor, in ranges
+_SHORTEST_STEP, _LONGEST_STEP = 0.003, 0.3  # from an anchor, in ranges
 _MOVED = 8  # parameters that a step changes, on average, where there are more
 _GENERATIONS, _PARENTS, _CHILDREN = 3, 8, 128
 _POLISHED, _EVALUATIONS = 4, 14
@@ -79,9 +79,9 @@ def _steps(domain: Domain, origins: Array, box: Box, count: int, random: np.rand
     space = domain.space
     d = len(space)
     points = origins[random.integers(len(origins), size=count)]
-    scales = np.exp(random.uniform(*np.log(_SCALES), (count, 1)))
+    scales = np.exp(random.uniform(np.log(_SHORTEST_STEP), np.log(_LONGEST_STEP), (count, 1)))
     moved = random.random((count, d)) < _MOVED / d
-    stepped = (points + moved * scales * random.standard_normal((count, d))).clip(box.low, box.high)
+    stepped: Array = (points + moved * scales * random.standard_normal((count, d))).clip(box.low, box.high)
     if not space.discrete:
         return stepped
     # A small step would round back to the same level, so one or two levels are drawn afresh.

@@ -124,7 +124,8 @@ class Suggester:
             seed=spec.seed,
             step=campaign.suggested,
         )
-        proposed = self._services.candidate.call(lambda stub: stub.Propose, request)
+        brief = not definition.strategy.uses_model
+        proposed = self._services.candidate.call(lambda stub: stub.Propose, request, brief=brief)
         settings = [definition.space.read(setting.parameters, "suggestion") for setting in proposed.settings]
         return _Proposal(campaign, wanted, settings, warm_start)
 

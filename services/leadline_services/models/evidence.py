@@ -2,10 +2,10 @@
 
 import numpy as np
 import torch
-from linear_operator.utils.cholesky import psd_safe_cholesky
 from torch import Tensor
 
 from leadline_services import descent
+from leadline_services.models.exact import factorise
 from leadline_services.models.kernel import Kernel, Layout
 from leadline_services.parameters import Array
 
@@ -27,32 +27,30 @@ def bounds(layout: Layout) -> tuple[Array, Array]:
 def tune(layout: Layout, points: Array, targets: Array, starts: Array, evaluations: int) -> tuple[Array, Array]:
     """For each row of targets [b, n], better hyperparameters than starts [b, p], and their log density [b]."""
     features = layout.features(torch.from_numpy(points))
-    columns = torch.from_numpy(targets).unsqueeze(-1)
     mean, sd = prior(layout)
 
     def loss(hyperparameters: Array) -> tuple[Array, Array]:
-        misfit, slope = _misfit(layout, features, columns, hyperparameters)
+        value, slope = misfit(layout, features, targets, hyperparameters)
         surprise = (hyperparameters - mean) / sd
-        return misfit + (surprise**2).sum(axis=1) / 2, slope + surprise / sd
+        return value + (surprise**2).sum(axis=1) / 2, slope + surprise / sd
 
     tuned, losses = descent.minimise(loss, starts, *bounds(layout), evaluations=evaluations)
     return tuned, -losses
 
 
-def _misfit(layout: Layout, features: Tensor, targets: Tensor, hyperparameters: Array) -> tuple[Array, Array]:
+def misfit(layout: Layout, features: Tensor, targets: Array, hyperparameters: Array) -> tuple[Array, Array]:
     """-log p(y), less a constant, and its gradient. d/dK = (K⁻¹ - a aᵀ) / 2 with a = K⁻¹ y (GPML, eq. 5.9)."""
     leaves = torch.tensor(hyperparameters[:, :-1], requires_grad=True)
     noise = np.exp(2 * hyperparameters[:, -1])
     kernel = Kernel(layout, leaves)
     embedded = kernel.embed(features)
     covariance = kernel.between(embedded, embedded)
-    noisy = covariance.detach().clone()
-    noisy.diagonal(dim1=1, dim2=2).add_(torch.from_numpy(noise[:, None]))
-    factor = psd_safe_cholesky(noisy, max_tries=8)
+    factor = factorise(covariance.detach().clone(), torch.from_numpy(noise[:, None]))
     inverse = torch.cholesky_inverse(factor)
-    solved = inverse @ targets
-    misfit = (solved * targets).sum((1, 2)) / 2 + factor.diagonal(dim1=1, dim2=2).log().sum(1)
+    columns = torch.from_numpy(targets).unsqueeze(-1)
+    solved = inverse @ columns
+    value = (solved * columns).sum((1, 2)) / 2 + factor.diagonal(dim1=1, dim2=2).log().sum(1)
     by_covariance = inverse.baddbmm_(solved, solved.mT, beta=0.5, alpha=-0.5)
     (slope,) = torch.autograd.grad(covariance, leaves, by_covariance)
     by_noise = 2 * noise * by_covariance.numpy().trace(axis1=1, axis2=2)
-    return misfit.numpy(), np.column_stack([slope.numpy(), by_noise])
+    return value.numpy(), np.column_stack([slope.numpy(), by_noise])

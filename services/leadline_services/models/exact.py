@@ -17,6 +17,7 @@ from leadline_services.models.warps import Warp
 from leadline_services.parameters import Array
 
 _LEAST_VARIANCE = 1e-12
+_ROUND_OFF = 1e-11  # in a covariance, as a share of it
 _BELIEVED_NOISE = 1e-8  # keeps the factor regular when a believed point repeats another
 
 
@@ -26,7 +27,7 @@ class ExactPosterior(Posterior):
         self.warp, self.noise, self.lengths = warp, noise, lengths
         self.kernel = kernel
         self._known = self._embed(torch.from_numpy(points))
-        self._factor = _factorise(kernel.between(self._known, self._known), noise)
+        self._factor = factorise(kernel.between(self._known, self._known), noise)
         self._targets = torch.from_numpy(targets)
         # L⁻¹ y. The mean at a point is this times L⁻¹ k, which its variance needs anyway.
         self._whitened = torch.linalg.solve_triangular(self._factor, self._targets[:, None], upper=False)[:, 0]
@@ -52,11 +53,11 @@ class ExactPosterior(Posterior):
     def believing(self, points: Tensor) -> Self:
         embedded = self._embed(points)
         explained = self._explained(embedded)
-        corner = _factorise(self.kernel.between(embedded, embedded) - explained @ explained.mT, _BELIEVED_NOISE)
+        corner = factorise(self.kernel.between(embedded, embedded) - explained @ explained.mT, _BELIEVED_NOISE)
         known = len(self._factor)
         after = copy.copy(self)
-        after._factor = torch.block_diag(self._factor, corner)
-        after._factor[known:, :known] = explained
+        after._factor = torch.nn.functional.pad(self._factor, (0, len(points), 0, len(points)))
+        after._factor[known:] = torch.cat([explained, corner], dim=1)
         after._known = Embedded(*map(torch.cat, zip(self._known, embedded, strict=True)))
         after._whitened = torch.cat([self._whitened, torch.zeros(len(points))])  # no surprise
         return after
@@ -71,7 +72,8 @@ class ExactPosterior(Posterior):
         return solved
 
 
-def _factorise(covariance: Tensor, noise: float) -> Tensor:
-    covariance.diagonal().add_(noise)
+def factorise(covariance: Tensor, noise: Tensor | float) -> Tensor:
+    """The Cholesky factor with noise on the diagonal. It overwrites `covariance`."""
+    covariance.diagonal(dim1=-2, dim2=-1).mul_(1 + _ROUND_OFF).add_(noise)
     factor: Tensor = psd_safe_cholesky(covariance, max_tries=8)
     return factor

@@ -93,7 +93,7 @@ def _weights(result: model_pb2.ResultModel) -> Weights:
 
 
 def _estimates(posterior: Posterior, points: torch.Tensor) -> Estimates:
-    parts = [posterior.moments(part) for part in points.split(_POINTS_AT_ONCE)]
+    parts = [posterior.moments(part) for part in torch.split(points, _POINTS_AT_ONCE)]
     mean, variance = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
     sd, warp = np.sqrt(variance + posterior.noise), posterior.warp
     return Estimates(*warp.moments(mean, sd), warp.backward(mean - _Z95 * sd), warp.backward(mean + _Z95 * sd))

@@ -37,7 +37,7 @@ CURVE_ARD = 1.0
 
 
 class Layout:
-    """What the kernel needs to know of a space. Its fixed features are scaled by exp(hyperparameters @ map + offset)."""
+    """What the kernel needs to know of a space. Its features are scaled by exp(hyperparameters @ map + offset)."""
 
     def __init__(self, space: Space) -> None:
         self.encoding = encoding = Encoding(space)
@@ -89,7 +89,7 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         super().__init__(batch_shape=hyperparameters.shape[:-1])
         self.layout = layout
         scales = (hyperparameters @ layout.map + layout.offset).exp().unsqueeze(-2)
-        self._scales = scales.split([1, 1, scales.shape[-1] - 2], dim=-1)
+        self._scales = torch.split(scales, [1, 1, scales.shape[-1] - 2], dim=-1)
 
     def embed(self, features: Tensor) -> Embedded:
         width = self.layout.width
@@ -105,7 +105,7 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
     def variance(self, points: Embedded) -> Tensor:
         rough, cross, _ = self._scales
         trend = points.trend.square().sum(-1, keepdim=True)
-        return (trend + (rough + 1)).addcmul(cross, points.squared.square()).squeeze(-1)
+        return torch.addcmul(trend + (rough + 1), cross, points.squared.square()).squeeze(-1)
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))

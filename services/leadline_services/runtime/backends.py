@@ -20,6 +20,7 @@ Request = TypeVar("Request")
 Response = TypeVar("Response")
 
 _LONGEST_CALL = 3600.0  # seconds, where the caller set no deadline
+_LONGEST_BRIEF_CALL = 60.0
 # A service gets this share of the caller's time, so that the caller hears which service was silent.
 _SHARE_OF_DEADLINE = 0.9
 _CHANNEL_OPTIONS = [
@@ -116,7 +117,7 @@ class Child:
 
 
 class Backend(Generic[Stub]):
-    """One service, called with the deadline and the cancellation of the call that is being served."""
+    """One service, called with the deadline of the call that is being served."""
 
     def __init__(
         self, name: str, stub_class: Callable[[grpc.Channel], Stub], location: Location, longest: float = _LONGEST_CALL
@@ -128,12 +129,21 @@ class Backend(Generic[Stub]):
         self._connected: tuple[grpc.Channel, Stub] | None = None
 
     def call(
-        self, method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]]", request: Request
+        self,
+        method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]]",
+        request: Request,
+        *,
+        brief: bool = False,
     ) -> Response:
+        """Ends when the caller hangs up, unless it is `brief`: watching for that costs a thread for each call."""
         try:
-            pending: Any = method(self._stub()).future(request, timeout=self._patience())
-            deadline.on_end(pending.cancel)
-            response: Response = pending.result()
+            send: Any = method(self._stub())
+            if brief:
+                response: Response = send(request, timeout=_patience(_LONGEST_BRIEF_CALL))
+            else:
+                pending = send.future(request, timeout=_patience(self._longest))
+                deadline.on_end(pending.cancel)
+                response = pending.result()
         except grpc.FutureCancelledError:
             raise errors.Cancelled("the call was cancelled") from None
         except ValueError:  # gRPC's word for a closed channel: another call has just replaced a dead child
@@ -145,7 +155,7 @@ class Backend(Generic[Stub]):
         return response
 
     def _stub(self) -> Stub:
-        channel = self._location.channel(self._patience())
+        channel = self._location.channel(_patience(self._longest))
         connected = self._connected
         if connected is None or connected[0] is not channel:
             connected = self._connected = channel, self._stub_class(channel)
@@ -156,5 +166,6 @@ class Backend(Generic[Stub]):
             return errors.Unavailable(f"the {self._name} service did not answer ({error}); try again")
         return error
 
-    def _patience(self) -> float:
-        return deadline.remaining(self._longest) * _SHARE_OF_DEADLINE
+
+def _patience(longest: float) -> float:
+    return deadline.remaining(longest) * _SHARE_OF_DEADLINE

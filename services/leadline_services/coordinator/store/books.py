@@ -13,6 +13,7 @@ from cachetools import LRUCache, cached
 from google.protobuf.message import Message
 
 from leadline import limits
+from leadline.defaults import DATABASE
 from leadline.errors import AlreadyExists, NotFound, quoted, unknown
 from leadline.v1 import campaign_pb2
 from leadline_services import checks
@@ -140,7 +141,7 @@ class Books:
 
 class Store(Database):
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder / "leadline.db")
+        super().__init__(folder / DATABASE)
 
     @contextmanager
     def read(self) -> Iterator[Books]:

@@ -1,0 +1,114 @@
+import math
+
+import gpytorch
+import numpy as np
+import pytest
+import torch
+from botorch.acquisition import LogExpectedImprovement
+from scipy import stats
+
+from leadline_services.models import evidence, gp, warps
+from leadline_services.models.interface import Observations
+from leadline_services.models.kernel import Kernel, layout_of
+from tests.support.maths import space_of
+
+MIXED = space_of(
+    {"name": "a", "min": 0, "max": 1}, {"name": "b", "min": 0, "max": 1}, {"name": "c", "choices": ["p", "q", "r"]}
+)
+
+
+def points(count, seed):
+    random = np.random.default_rng(seed)
+    return np.column_stack([random.random((count, 2)), random.integers(3, size=count)])
+
+
+@pytest.fixture(scope="module")
+def observations():
+    x = points(25, 0)
+    noise = 0.05 * np.random.default_rng(1).standard_normal(len(x))
+    return Observations(MIXED, x, np.sin(5 * x[:, 0]) + x[:, 1] ** 2 + 0.3 * x[:, 2] + noise)
+
+
+@pytest.fixture(scope="module")
+def posterior(observations):
+    return gp.load(observations, gp.fit(observations, 1.0, {}))
+
+
+def test_without_its_trend_the_kernel_is_gpytorchs_matern_on_one_hot_choices():
+    layout = layout_of(MIXED)
+    hyperparameters = np.full(len(layout.prior_mean), -40.0)
+    hyperparameters[:4] = np.log([0.3, 0.8, 1.7, 1.5])  # three lengths and the Matérn's amplitude
+    x = torch.from_numpy(points(12, 2))
+    matern = gpytorch.kernels.MaternKernel(2.5, ard_num_dims=5).double()
+    matern.lengthscale = torch.tensor([0.3, 0.8, *[1.7 * math.sqrt(2)] * 3], dtype=torch.float64)
+    encoded = torch.cat([x[:, :2], torch.nn.functional.one_hot(x[:, 2].long())], dim=1)
+    ours = Kernel(layout, torch.from_numpy(hyperparameters))(x).to_dense()
+    torch.testing.assert_close(ours, 1 + 1.5**2 * matern(encoded).to_dense())
+
+
+def test_the_posterior_is_gpytorchs_exact_gp(observations, posterior):
+    class Reference(gpytorch.models.ExactGP):
+        def forward(self, x):
+            return gpytorch.distributions.MultivariateNormal(torch.zeros_like(x[:, 0]), posterior.kernel(x))
+
+    likelihood = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=gpytorch.constraints.Positive()).double()
+    likelihood.noise = torch.tensor(posterior.noise, dtype=torch.float64)
+    known, targets = map(torch.from_numpy, (observations.points, posterior.warp.forward(observations.values)))
+    reference = Reference(known, targets, likelihood).eval()
+    x = torch.from_numpy(points(9, 3))
+    mean, variance = posterior.moments(x)
+    torch.testing.assert_close(mean, reference(x).mean, atol=1e-6, rtol=0)
+    torch.testing.assert_close(variance, reference(x).variance, atol=1e-7, rtol=0)
+    torch.testing.assert_close(posterior.posterior(x).covariance_matrix, reference(x).covariance_matrix)
+    np.testing.assert_allclose(posterior.denoised(), reference(torch.cat([known, x])).mean[:25].detach(), atol=1e-6)
+
+
+def test_believing_keeps_the_mean_and_conditions_the_variance(posterior):
+    x = torch.from_numpy(points(7, 4))
+    joint = posterior.posterior(x).covariance_matrix
+    expected = joint[2:, 2:] - joint[2:, :2] @ torch.linalg.solve(joint[:2, :2], joint[:2, 2:])
+    mean, variance = posterior.believing(x[:1]).believing(x[1:2]).moments(x[2:])
+    torch.testing.assert_close(mean, posterior.moments(x[2:])[0])
+    torch.testing.assert_close(variance, expected.diagonal(), atol=1e-7, rtol=0)
+
+
+def test_botorchs_acquisition_functions_take_the_posterior(posterior):
+    x = torch.from_numpy(points(5, 5))
+    mean, variance = (moment.numpy() for moment in posterior.moments(x))
+    z = (mean + 1) / np.sqrt(variance)
+    expected = np.sqrt(variance) * (stats.norm.pdf(z) + z * stats.norm.cdf(z))
+    np.testing.assert_allclose(LogExpectedImprovement(posterior, -1.0)(x[:, None]).exp(), expected, rtol=1e-6)
+
+
+def test_the_misfit_is_the_gaussian_density_and_its_gradient_matches_differences(observations):
+    layout = layout_of(MIXED)
+    x, start = torch.from_numpy(observations.points), evidence.prior(layout)[0] + 0.3
+
+    def density(hyperparameters):
+        covariance = Kernel(layout, torch.from_numpy(hyperparameters[:-1]))(x).to_dense().numpy()
+        noise = np.exp(2 * hyperparameters[-1]) * np.eye(len(x))
+        return stats.multivariate_normal(cov=covariance + noise).logpdf(observations.values)
+
+    misfit, slope = evidence.misfit(layout, layout.features(x), observations.values[None], start[None])
+    assert misfit[0] + len(x) * math.log(2 * math.pi) / 2 == pytest.approx(-density(start), rel=1e-6)
+    differences = [(density(start - step) - density(start + step)) / 2e-5 for step in 1e-5 * np.eye(len(start))]
+    np.testing.assert_allclose(slope[0], differences, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("sense", [1.0, -1.0, 0.0])
+def test_a_warp_maps_back_with_the_right_slope_and_moments(sense):
+    values = np.exp(np.random.default_rng(0).standard_normal(30))
+    quantiles = stats.norm.ppf((np.arange(200_000) + 0.5) / 200_000)
+    for warp in warps.choices(values, sense):
+        np.testing.assert_allclose(warp.backward(warp.forward(values)), values)
+        np.testing.assert_allclose(
+            (warp.forward(values + 1e-8) - warp.forward(values)) / 1e-8, warp.slope(values), 1e-4
+        )
+        samples = warp.backward(0.2 + 0.3 * quantiles)
+        np.testing.assert_allclose(warp.moments(np.array(0.2), np.array(0.3)), (samples.mean(), samples.std()), 1e-3)
+
+
+def test_a_result_that_spans_decades_is_modelled_in_logarithms():
+    x = points(30, 6)
+    observations = Observations(MIXED, x, np.exp(9 * x[:, 0] + 2 * np.sin(4 * x[:, 1])))
+    assert gp.load(observations, gp.fit(observations, -1.0, {})).warp.side == -1
