@@ -93,7 +93,7 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
 
     def embed(self, features: Tensor) -> Embedded:
         width = self.layout.width
-        scaled, trend = (features * self._scales[2]).split([width, features.shape[-1] - width], dim=-1)
+        scaled, trend = torch.split(features * self._scales[2], [width, features.shape[-1] - width], dim=-1)
         return Embedded(scaled, scaled.square().sum(-1, keepdim=True), trend)
 
     def between(self, left: Embedded, right: Embedded) -> Tensor:
