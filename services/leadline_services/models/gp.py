@@ -14,7 +14,7 @@ from leadline_services.models.kernel import Kernel, layout_of
 from leadline_services.parameters import Array
 
 _GROWTH = 0.05  # by this share the data must grow before they are tuned on again
-_MOST_TO_TUNE_ON = 256
+_MOST_TO_CHOOSE_ON, _MOST_TO_TUNE_ON = 64, 256
 _WARM_EVALUATIONS, _COLD_EVALUATIONS = 10, 40
 
 
@@ -30,12 +30,14 @@ def fit(observations: Observations, sense: float, earlier: Weights) -> Weights:
         tuned_on = checksum = chosen = 0
     unchanged = tuned_on > 0 and checksum == _checksum(observations, tuned_on)
     if not unchanged or count > tuned_on * (1 + _GROWTH):
-        rows = _telling(observations.values * sense, _MOST_TO_TUNE_ON)
-        values = observations.values[rows]
-        targets = np.stack([warp.forward(values) for warp in tried])
         evaluations = _WARM_EVALUATIONS if unchanged and count < 1.25 * tuned_on + 1 else _COLD_EVALUATIONS
-        starts, density = evidence.tune(layout, observations.points[rows], targets, starts, evaluations)
-        chosen = int(np.argmax(density + [np.log(warp.slope(values)).sum() for warp in tried]))
+        starts, density = _tune(observations, sense, tried, starts, _MOST_TO_CHOOSE_ON, evaluations)
+        chosen = int(np.argmax(density))
+        if count > _MOST_TO_CHOOSE_ON:
+            winner = slice(chosen, chosen + 1)
+            starts[winner], _ = _tune(
+                observations, sense, tried[winner], starts[winner], _MOST_TO_TUNE_ON, _WARM_EVALUATIONS
+            )
         tuned_on = count
     chosen %= len(tried)
     return {
@@ -54,6 +56,17 @@ def load(observations: Observations, weights: Weights) -> ExactPosterior:
     kernel = Kernel(layout, torch.from_numpy(hyperparameters[:-1]))
     noise, lengths = float(np.exp(2 * hyperparameters[-1])), np.exp(hyperparameters[: len(observations.space)])
     return ExactPosterior(kernel, observations.points, warp.forward(observations.values), noise, warp, lengths)
+
+
+def _tune(
+    observations: Observations, sense: float, tried: list[warps.Warp], starts: Array, most: int, evaluations: int
+) -> tuple[Array, Array]:
+    """Hyperparameters for each warp, and the log density of the values in the user's units."""
+    rows = _telling(observations.values * sense, most)
+    values, layout = observations.values[rows], layout_of(observations.space)
+    targets = np.stack([warp.forward(values) for warp in tried])
+    tuned, density = evidence.tune(layout, observations.points[rows], targets, starts, evaluations)
+    return tuned, density + [np.log(warp.slope(values)).sum() for warp in tried]
 
 
 def _telling(merit: Array, most: int) -> NDArray[np.intp]:
