@@ -87,3 +87,10 @@ def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
         return len(steps)
 
     assert instructions(create(store, 2000)) <= 1.2 * instructions(create(store, 10))
+
+
+def test_scattered_ids_fetch_those_trials_and_no_others(store):
+    name = create(store, 10)
+    with store.read() as books:
+        found = books.open(name).trials_by_id([9, 2, 3, 3, 10, 6, 1, 11, -4, 2**63 - 1])
+    assert sorted(found) == [1, 2, 3, 6, 9, 10]

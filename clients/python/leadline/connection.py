@@ -20,6 +20,8 @@ _LARGEST_PAGE = 1_000
 _LONG_CALLS = frozenset({"SuggestTrials", "Predict", "Simulate"})
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
+    ("grpc.enable_retries", 0),  # a Connection does its own
+    ("grpc.enable_channelz", 0),
     # By default gRPC waits up to two minutes before it looks again for a server that was down.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1_000),

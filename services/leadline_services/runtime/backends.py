@@ -26,6 +26,7 @@ _SHARE_OF_DEADLINE = 0.9
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", INTERNAL_MESSAGE_BYTES),
     ("grpc.enable_http_proxy", 0),
+    ("grpc.enable_channelz", 0),
     # By default gRPC waits up to two minutes before it looks again for a service that was down.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),

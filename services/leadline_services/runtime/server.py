@@ -1,5 +1,6 @@
 """Serves servicers over gRPC, with health, reflection, metrics, logs and the mapping from errors to statuses."""
 
+import functools
 import logging
 import threading
 import time
@@ -21,6 +22,7 @@ from leadline_services import deadline
 from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
 
 _THREADS = 512  # made on demand; a stream or a queued suggestion holds one
+_OPTIONS = (("grpc.so_reuseport", 0), ("grpc.enable_channelz", 0))  # nothing serves channelz's records
 _CALLS = Counter("leadline_calls", "Calls answered", ["service", "method", "code"])
 _SECONDS = Histogram("leadline_call_seconds", "Time to answer a call", ["service", "method"])
 
@@ -45,7 +47,7 @@ class Server:
         self._server = grpc.server(
             self._threads,
             maximum_concurrent_rpcs=_THREADS,
-            options=[("grpc.so_reuseport", 0), ("grpc.max_receive_message_length", message_bytes)],
+            options=[*_OPTIONS, ("grpc.max_receive_message_length", message_bytes)],
         )
         self._health = health.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
@@ -119,7 +121,13 @@ class Server:
         finally:
             deadline.caller.set(None)
             seconds = time.perf_counter() - started
-            _CALLS.labels(service, method.name, code).inc()
-            _SECONDS.labels(service, method.name).observe(seconds)
+            calls, durations = _metrics(service, method.name, code)
+            calls.inc()
+            durations.observe(seconds)
             level = logging.DEBUG if code == "OK" else logging.INFO
             log.log(level, "call", extra={"method": method.name, "code": code, "seconds": round(seconds, 6)})
+
+
+@functools.cache
+def _metrics(service: str, method: str, code: str) -> tuple[Counter, Histogram]:
+    return _CALLS.labels(service, method, code), _SECONDS.labels(service, method)

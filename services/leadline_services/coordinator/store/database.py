@@ -28,6 +28,7 @@ class Database:
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
             max_overflow=-1,
+            pool_use_lifo=True,  # a write empties the page cache of every connection but its own
         )
         sa.event.listen(self._engine, "connect", _configure)
         # SQLite takes one writer at a time. Queueing here is quicker than its own sleeping and polling.
@@ -36,8 +37,8 @@ class Database:
         self.commits = 0
         try:
             self._migrate(file)
-        except sa.exc.DatabaseError as failure:
-            problem = f"cannot open {file} ({failure.orig}); restore it from a backup, or choose another folder"
+        except (sa.exc.DatabaseError, sqlite3.DatabaseError) as failure:
+            problem = f"cannot open {file} ({_cause(failure)}); restore it from a backup, or choose another folder"
             raise FailedPrecondition(problem, field="data") from None
 
     @contextmanager
@@ -67,14 +68,15 @@ class Database:
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         try:
             with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)  # the driver would begin only at the first write
+                connection.connection.cursor().execute(begin)  # the driver would begin only at the first write
                 yield connection
-        except sa.exc.OperationalError as failure:
-            code = getattr(failure.orig, "sqlite_errorcode", 0) & 0xFF
+        except (sa.exc.OperationalError, sqlite3.OperationalError) as failure:
+            cause = _cause(failure)
+            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_FULL:
                 raise ResourceExhausted("the server's disk is full; free some space and try again") from None
             if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR):
-                raise Unavailable(f"the store did not answer ({failure.orig}); try again") from None
+                raise Unavailable(f"the store did not answer ({cause}); try again") from None
             raise
 
     def _migrate(self, file: Path) -> None:
@@ -92,6 +94,11 @@ class Database:
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(settings, "head")
+
+
+def _cause(failure: Exception) -> BaseException:
+    """The driver's own error, which SQLAlchemy may have wrapped."""
+    return getattr(failure, "orig", failure)
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

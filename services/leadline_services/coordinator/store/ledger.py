@@ -17,16 +17,16 @@ from leadline_services.coordinator.lifecycle import Origin, State, Trial, now
 from leadline_services.coordinator.store.schema import campaigns, events, labels, trials
 from leadline_services.space import Setting
 
-_IDS_IN_A_QUERY = 10_000  # SQLite takes 32,766 variables
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
 _TRIAL = sa.bindparam("trial", type_=sa.Integer)
+_SPAN = sa.bindparam("first", type_=sa.Integer), sa.bindparam("last", type_=sa.Integer)
 _CHANGING = ("state", "results", "reason", "attempt", "end_time")
 _FIELDS = ("id", "origin", "parameters", "create_time", *_CHANGING)
 
 _TRIALS = sa.select(*trials.c[_FIELDS]).where(trials.c.campaign_id == _OWNER)
-_TRIALS_BY_ID = _TRIALS.where(trials.c.id.in_(sa.bindparam("ids", expanding=True)))
+_TRIALS_IN_SPAN = _TRIALS.where(trials.c.id.between(*_SPAN))
 _LABELS = sa.select(labels.c.trial_id, labels.c.name, labels.c.value).where(
-    labels.c.campaign_id == _OWNER, labels.c.trial_id.between(sa.bindparam("first"), sa.bindparam("last"))
+    labels.c.campaign_id == _OWNER, labels.c.trial_id.between(*_SPAN)
 )
 _SETTINGS = sa.select(trials.c.parameters).where(trials.c.campaign_id == _OWNER, trials.c.id > _TRIAL)
 _SETTINGS = _SETTINGS.order_by(trials.c.id)
@@ -102,11 +102,9 @@ class Ledger:
         return limits.TRIALS if budget is None else max(budget - self.campaign.spent, 0)
 
     def trials_by_id(self, ids: Sequence[int]) -> dict[int, Trial]:
-        found: dict[int, Trial] = {}
-        for start in range(0, len(ids), _IDS_IN_A_QUERY):
-            rows = self._run(_TRIALS_BY_ID, ids=ids[start : start + _IDS_IN_A_QUERY]).all()
-            found |= {trial.id: trial for trial in self._with_labels(rows)}
-        return found
+        # A plate's ids are consecutive, and a span needs no SQL written for it as a list would.
+        rows = [row for first, last in _spans(ids) for row in self._run(_TRIALS_IN_SPAN, first=first, last=last)]
+        return {trial.id: trial for trial in self._with_labels(rows)}
 
     def trials(
         self, state: State | None, having: Mapping[str, str] | None = None, after: int = 0, limit: int | None = None
@@ -205,6 +203,13 @@ class Ledger:
 
     def history(self, trial_id: int) -> list[Event]:
         return [Event(*row) for row in self._run(_EVENTS.where(events.c.trial_id == trial_id))]
+
+
+def _spans(ids: Iterable[int]) -> Iterable[tuple[int, int]]:
+    """The first and last of each run of consecutive ids."""
+    given = set(ids)
+    firsts, lasts = sorted(n for n in given if n - 1 not in given), sorted(n for n in given if n + 1 not in given)
+    return zip(firsts, lasts, strict=True)
 
 
 def _trial(cells: dict[str, Any], its_labels: Mapping[str, str]) -> Trial:
