@@ -43,6 +43,10 @@ class Continuous:
         """The allowed value that `number` is but for round-off, or else `number` itself."""
         return number
 
+    def cell(self, value: float | str) -> float:
+        """A setting's value as it stands in an array."""
+        return float(value)
+
     def allows(self, number: float) -> bool:
         return self.low <= number <= self.high
 
@@ -134,19 +138,27 @@ class Listed(Discrete):
 
 @dataclass(frozen=True)
 class Categorical(Stepped):
-    """One of some names. In an array it stands as the index of its choice."""
+    """One of some names. In an array it stands as the index of its choice. Those past `high` are retired."""
 
     choices: tuple[str, ...]
+    descriptors: bytes = b""  # doubles [descriptors, choices]; as bytes, they can be compared and hashed
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        return self.choices[: int(self.size)]
 
     @cached_property
     def indices(self) -> dict[str, int]:
         return {choice: index for index, choice in enumerate(self.choices)}
 
+    def cell(self, value: float | str) -> float:
+        return self.indices[str(value)]
+
     def covers(self, other: Continuous) -> bool:
-        return isinstance(other, Categorical) and set(other.choices) <= set(self.choices)
+        return isinstance(other, Categorical) and set(other.offered) <= set(self.offered)
 
     def describe(self) -> str:
-        return "one of " + ", ".join(quoted(choice) for choice in self.choices[:8]) + (", ..." * (self.size > 8))
+        return "one of " + ", ".join(quoted(choice) for choice in self.offered[:8]) + (", ..." * (self.size > 8))
 
 
 Parameter = Continuous
@@ -160,6 +172,9 @@ def parse(message: space_pb2.Parameter, field: str) -> Parameter:
         raise InvalidArgument(f"give {quoted(name)} exactly one of: min and max, values, choices", field=field)
     if message.choices:
         return _categorical(message, field)
+    if message.descriptors or message.retired:
+        key = "descriptors" if message.descriptors else "retired"
+        raise InvalidArgument(f"is for choices, and {quoted(name)} has none; remove it", field=f"{field}.{key}")
     parameter = _ranged(message, field) if ranged else _listed(message, field)
     if message.log and parameter.low <= 0:
         problem = f"{quoted(name)} reaches {parameter.low:g}, which has no logarithm; keep it above 0 or remove log"
@@ -196,13 +211,27 @@ def _listed(message: space_pb2.Parameter, field: str) -> Listed:
 
 
 def _categorical(message: space_pb2.Parameter, field: str) -> Categorical:
-    limits.at_most(len(message.choices), limits.LEVELS, "choices", f"{field}.choices")
+    limits.at_most(len(message.choices) + len(message.retired), limits.LEVELS, "choices", f"{field}.choices")
     if message.log:
         raise InvalidArgument("choices have no scale; remove log, or list numbers as values", field=f"{field}.log")
     seen: set[str] = set()
-    for at, choice in enumerate(message.choices):
-        # Letter case tells choices apart: Co is cobalt and CO is carbon monoxide.
-        if checks.name(choice, f"{field}.choices[{at}]", limits.TEXT_LENGTH) in seen:
-            raise InvalidArgument(f"{quoted(choice)} is listed twice; remove one", field=f"{field}.choices[{at}]")
-        seen.add(choice)
-    return Categorical(message.name, 0, len(seen) - 1, False, 1, tuple(message.choices))
+    for key, listed in (("choices", message.choices), ("retired", message.retired)):
+        for at, choice in enumerate(listed):
+            # Letter case tells choices apart: Co is cobalt and CO is carbon monoxide.
+            if checks.name(choice, f"{field}.{key}[{at}]", limits.TEXT_LENGTH) in seen:
+                raise InvalidArgument(f"{quoted(choice)} is listed twice; remove one", field=f"{field}.{key}[{at}]")
+            seen.add(choice)
+    choices, descriptors = (*message.choices, *message.retired), _descriptors(message, len(seen), field)
+    return Categorical(message.name, 0, len(message.choices) - 1, False, 1, choices, descriptors)
+
+
+def _descriptors(message: space_pb2.Parameter, choices: int, field: str) -> bytes:
+    limits.at_most(len(message.descriptors), limits.DESCRIPTORS, "descriptors", f"{field}.descriptors")
+    for at, descriptor in enumerate(message.descriptors):
+        checks.name(descriptor.name, f"{field}.descriptors[{at}].name")
+        if len(descriptor.values) != choices:
+            problem = f"has {len(descriptor.values)} numbers; give one for each of the {choices} choices"
+            raise InvalidArgument(problem, field=f"{field}.descriptors[{at}].values")
+    numbers = np.array([descriptor.values for descriptor in message.descriptors], dtype=float)
+    checks.number(float(np.fmax.reduce(np.abs(numbers), axis=None, initial=0)), f"{field}.descriptors")
+    return numbers.tobytes()

@@ -29,6 +29,7 @@ _RESOLUTION = 1e-6
 @dataclass(frozen=True)
 class Space:
     parameters: tuple[Parameter, ...]
+    shared: tuple[int, ...] = ()  # the columns that have one value in each batch
 
     @staticmethod
     def parse(messages: Sequence[space_pb2.Parameter], field: str = "parameters") -> "Space":
@@ -37,7 +38,7 @@ class Space:
         limits.at_most(len(messages), limits.PARAMETERS, "parameters", field)
         parsed = tuple(parameters.parse(message, f"{field}[{at}]") for at, message in enumerate(messages))
         checks.distinct((parameter.name, f"{field}[{at}].name") for at, parameter in enumerate(parsed))
-        return Space(parsed)
+        return Space(parsed, tuple(at for at, message in enumerate(messages) if message.shared))
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -64,10 +65,23 @@ class Space:
     def continuous(self) -> Mask:
         return np.array([at not in self.discrete for at in range(len(self))])
 
+    @cached_property
+    def choice_codes(self) -> dict[str, int]:
+        """A number for each choice. One that two parameters offer has one number, so expressions can compare them."""
+        choices = (choice for p in self.parameters if isinstance(p, Categorical) for choice in p.choices)
+        return {choice: code for code, choice in enumerate(dict.fromkeys(choices))}
+
     # Settings
 
     def read(self, values: Iterable[space_pb2.Value], field: str) -> Setting:
         """Checks that every parameter has one value of the right kind. A number may lie out of bounds."""
+        given = self.read_some(values, field)
+        for name in self.by_name:
+            if name not in given:
+                raise InvalidArgument(f"{quoted(name)} is missing; give every parameter a value", field=field)
+        return {name: given[name] for name in self.by_name}
+
+    def read_some(self, values: Iterable[space_pb2.Value], field: str) -> Setting:
         given: Setting = {}
         for value in values:
             if value.name not in self.by_name:
@@ -75,15 +89,12 @@ class Space:
             if value.name in given:
                 raise InvalidArgument(f"{quoted(value.name)} is given twice; remove one", field=field)
             given[value.name] = _read_value(self.by_name[value.name], value, f"{field}.{value.name}")
-        for name in self.by_name:
-            if name not in given:
-                raise InvalidArgument(f"{quoted(name)} is missing; give every parameter a value", field=field)
-        return {name: given[name] for name in self.by_name}
+        return given
 
     def require_inside(self, setting: Setting, field: str) -> None:
         for name, value in setting.items():
             parameter = self.by_name[name]
-            if not isinstance(value, str) and not parameter.allows(value):
+            if not parameter.allows(parameter.cell(value)):
                 raise InvalidArgument(f"is {value!r}; give {parameter.describe()}", field=f"{field}.{name}")
 
     def rows(self, settings: Sequence[Mapping[str, float | str]]) -> Array:
@@ -102,6 +113,18 @@ class Space:
             for row in rows.tolist()
         ]
 
+    def variables(self, rows: Array) -> dict[str, Array]:
+        """The columns as expressions see them: numbers, and the codes of choices."""
+        variables = dict(zip(self.by_name, rows.T, strict=True))
+        for name, codes in self._codes_by_index.items():
+            variables[name] = codes[variables[name].astype(int)]
+        return variables
+
+    @cached_property
+    def _codes_by_index(self) -> dict[str, Array]:
+        categories = (parameter for parameter in self.parameters if isinstance(parameter, Categorical))
+        return {p.name: np.array([self.choice_codes[choice] for choice in p.choices], dtype=float) for p in categories}
+
     # Rows and points
 
     @cached_property
@@ -109,12 +132,13 @@ class Space:
         return np.array([parameter.log for parameter in self.parameters])
 
     @cached_property
-    def _bounds(self) -> Array:
+    def bounds(self) -> Array:
+        """The lowest and the highest row."""
         return np.array([(parameter.low, parameter.high) for parameter in self.parameters], dtype=float).T
 
     @cached_property
     def _origin_and_width(self) -> tuple[Array, Array]:
-        low, high = self._logged(self._bounds)
+        low, high = self._logged(self.bounds)
         return low, np.where(self.categorical | (low == high), 1.0, high - low)
 
     def _logged(self, rows: Array) -> Array:
@@ -124,12 +148,19 @@ class Space:
         origin, width = self._origin_and_width
         return (self._logged(rows) - origin) / width
 
+    def from_points(self, points: Array) -> Array:
+        """Undoes `to_points`, with no regard for bounds or levels."""
+        origin, width = self._origin_and_width
+        rows = origin + points * width
+        return np.exp(rows, out=rows, where=self._log)
+
+    def stretch(self, rows: Array) -> Array:
+        """The derivative of each cell of a row by that of its point."""
+        return np.where(self._log, rows, 1.0) * self._origin_and_width[1]
+
     def to_rows(self, points: Array) -> Array:
         """The allowed rows nearest to some points."""
-        origin, width = self._origin_and_width
-        low, high = self._bounds
-        rows = origin + points * width
-        np.exp(rows, out=rows, where=self._log)
+        rows, (low, high) = self.from_points(points), self.bounds
         # The ends are set outright: round-off must neither pass a bound nor stop just short of it.
         rows = np.where(points <= 0, low, np.where((points >= 1) & ~self.categorical, high, rows.clip(low, high)))
         for at, parameter in self.discrete.items():
@@ -154,7 +185,7 @@ class Space:
         )
 
     def contains(self, rows: Array) -> Mask:
-        low, high = self._bounds
+        low, high = self.bounds
         inside = np.asarray(((low <= rows) & (rows <= high)).all(axis=1))
         for at, parameter in self.discrete.items():
             inside &= parameter.nearest(rows[:, at]) == rows[:, at]

@@ -12,7 +12,9 @@ from leadline_services.parameters import Array, Categorical, Parameter
 from leadline_services.space import Space
 
 
-def write(space: Space, rows: Array, results: Mapping[str, Array] | None = None) -> space_pb2.Table:
+def write(
+    space: Space, rows: Array, results: Mapping[str, Array] | None = None, sds: Mapping[str, Array] | None = None
+) -> space_pb2.Table:
     table = space_pb2.Table()
     for parameter, cells in zip(space.parameters, rows.T.tolist(), strict=True):
         if isinstance(parameter, Categorical):
@@ -20,7 +22,9 @@ def write(space: Space, rows: Array, results: Mapping[str, Array] | None = None)
         else:
             table.columns.add(name=parameter.name, numbers=cells)
     for name, values in (results or {}).items():
-        table.columns.add(name=name, numbers=values.tolist())
+        column = table.columns.add(name=name, numbers=values.tolist())
+        if sds and np.isfinite(sds[name]).any():
+            column.sds.extend(sds[name].tolist())
     return table
 
 
@@ -40,6 +44,17 @@ def read(space: Space, table: space_pb2.Table, field: str) -> tuple[Array, dict[
     rows = np.column_stack([_parameter(p, columns.pop(p.name), f"{field}.{p.name}") for p in space.parameters])
     limits.at_most(len(columns), limits.RESULTS, "results", field)
     return rows, {name: _numbers(column, f"{field}.{name}") for name, column in columns.items()}
+
+
+def read_sds(table: space_pb2.Table, field: str) -> dict[str, Array]:
+    """Each column's standard deviations [n], with NaN where they are not known."""
+    sds = {column.name: np.array(column.sds or np.full(len(column.numbers), np.nan)) for column in table.columns}
+    for column in table.columns:
+        given = sds[column.name]
+        if len(given) != len(column.numbers) or (given < 0).any() or (given > limits.MAGNITUDE).any():
+            problem = "needs a finite number of 0 or more, or NaN, for each row; or leave it empty"
+            raise InvalidArgument(problem, field=f"{field}.{column.name}.sds")
+    return sds
 
 
 def _parameter(parameter: Parameter, column: space_pb2.Column, field: str) -> Array:

@@ -2,7 +2,7 @@ import mpmath
 import pytest
 import torch
 
-from leadline_services.candidate.acquisition import log_excess
+from leadline_services.candidate.gaussian import log_excess
 
 
 @pytest.mark.parametrize("z", [-3e4, -700, -38, -5, -1, -1e-9, 0, 0.3, 4, 50, 1e7])

@@ -5,6 +5,12 @@ from leadline.errors import InvalidArgument
 MESSAGE_BYTES = 64 * 2**20
 PARAMETERS = 1_000
 RESULTS = 200
+OBJECTIVES = 6
+CONSTRAINTS = 1_000
+CONSTRAINTS_LENGTH = 100_000  # of all together
+EXPRESSION_LENGTH = 20_000
+EXPRESSION_DEPTH = 50
+DESCRIPTORS = 5_000  # of one parameter
 LEVELS = 10_000  # listed values or choices of one parameter
 TRIALS = 50_000  # in one campaign
 BATCH = 1_000  # suggestions in one call

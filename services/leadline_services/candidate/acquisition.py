@@ -1,58 +1,95 @@
-"""How much a setting is worth trying: the logarithm of its expected improvement."""
+"""How much a setting is worth trying: the log of its expected improvement, times its chance of being feasible."""
 
-import math
-from typing import Any
+import copy
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from botorch.acquisition import AcquisitionFunction
-from scipy import special
+from botorch.models import ModelList
 from torch import Tensor
 
+from leadline_services import objectives
+from leadline_services.candidate.feasibility import Viable, log_feasible
+from leadline_services.candidate.improvement import Improvement, Scale
+from leadline_services.constraints import Constraints
+from leadline_services.models.fitted import Fitted
 from leadline_services.models.interface import Posterior
+from leadline_services.objectives import Objective
+from leadline_services.parameters import Array
 
 DOUBT = 1.0
+_CONTENDERS = 256
+_LIKELY = np.log(0.4)  # a result on the very edge of a constraint has an even chance
 
 
-class LogImprovement(AcquisitionFunction):  # type: ignore[misc]
-    def __init__(self, model: Posterior, sign: float, best: float) -> None:
-        """`best` is the merit to beat: `sign` times a value in the model's units."""
-        super().__init__(model)
-        self._sign, self._best = sign, best
+class Acquisition(AcquisitionFunction):  # type: ignore[misc]
+    """`anchors` are the points of the results to beat. `history` is the first objective's merit, oldest first."""
+
+    def __init__(self, model: Fitted, goals: Sequence[Objective], constraints: Constraints) -> None:
+        wanted = {goal.name for goal in goals} | constraints.results
+        posteriors = {name: posterior for name, posterior in model.posteriors.items() if name in wanted}
+        super().__init__(ModelList(*posteriors.values()))
+        self._posteriors: Mapping[str, Posterior] = posteriors
+        self._constraints = constraints
+        self._scales = [Scale(goal, model.posteriors[goal.name].warp) for goal in goals]
+        points = _contenders(model, goals, constraints)
+        self._viable = Viable(model.viability, torch.from_numpy(points)) if model.viability else None
+        merits, feasible = self._standing(torch.from_numpy(points))
+        if (likely := feasible > _LIKELY).any():
+            self._improvement = Improvement.over(self._scales, merits[likely])
+            self.anchors = points[likely][objectives.front(merits[likely])]
+            self.history = np.where(likely, merits[:, 0], -np.inf)
+        else:  # any feasible result would be an improvement
+            self._improvement = Improvement.over(self._scales, merits.min(axis=0, keepdims=True) - 1)
+            self.anchors, self.history = points[[feasible.argmax()]], feasible
 
     def forward(self, X: Tensor) -> Tensor:
         """Points [m, 1, d] to [m]."""
-        mean, variance = self.model.moments(X.squeeze(-2))
-        return log_excess(self._sign * mean - self._best, variance.sqrt() * DOUBT)
+        points = X.squeeze(-2)
+        beliefs = self._beliefs(points)
+        worth = self._improvement([beliefs[scale.goal.name] for scale in self._scales])
+        if self._constraints.on_results:
+            worth = worth + self._log_feasible(beliefs, points)
+        return worth + self._viable(points) if self._viable else worth
 
-    def believing(self, points: Tensor) -> "LogImprovement":
-        best = max(self._best, float((self._sign * self.model.moments(points)[0]).max()))
-        return LogImprovement(self.model.believing(points), self._sign, best)
+    def believing(self, points: Tensor) -> "Acquisition":
+        """As if the results at some points had turned out as predicted."""
+        merits, feasible = self._standing(points)
+        after = copy.copy(self)
+        after._improvement = self._improvement.given(merits[feasible > _LIKELY])
+        after._posteriors = {name: posterior.believing(points) for name, posterior in self._posteriors.items()}
+        return after
+
+    def _beliefs(self, points: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
+        moments = {name: posterior.moments(points) for name, posterior in self._posteriors.items()}
+        return {name: (mean, variance.sqrt() * DOUBT) for name, (mean, variance) in moments.items()}
+
+    def _log_feasible(self, beliefs: Mapping[str, tuple[Tensor, Tensor]], points: Tensor) -> Tensor:
+        warps = {name: posterior.warp for name, posterior in self._posteriors.items()}
+        return log_feasible(self._constraints, warps, beliefs, points)
+
+    def _standing(self, points: Tensor) -> tuple[Array, Array]:
+        """The predicted merits [m, objectives], and the log chance [m] of keeping the constraints on results."""
+        merits = [scale.merit(self._posteriors[scale.goal.name].mean(points).numpy()) for scale in self._scales]
+        if not self._constraints.on_results:
+            return np.column_stack(merits), np.zeros(len(points))
+        return np.column_stack(merits), self._log_feasible(self._beliefs(points), points).numpy()
 
 
-def log_excess(mean: Tensor, sd: Tensor) -> Tensor:
-    """log E[max(y, 0)] for a Gaussian y, accurate however far below 0 the mean lies."""
-    return _LogExcess.apply(mean, sd)  # type: ignore[no-any-return, no-untyped-call]
-
-
-class _LogExcess(torch.autograd.Function):
-    """E = sd h(z) with z = mean / sd and h = φ + z Φ (Ament et al., 2023). dE/dmean = Φ and dE/dsd = φ."""
-
-    @staticmethod
-    def forward(context: Any, mean: Tensor, sd: Tensor) -> Tensor:
-        scale = sd.detach().numpy()
-        z = (mean.detach().numpy() / scale).clip(min=-1e6)  # beyond this, 1 - t Φ/φ is lost to round-off
-        t = np.abs(z)
-        log_density = -(t**2) / 2 - math.log(2 * math.pi) / 2
-        mills = math.sqrt(math.pi / 2) * special.erfcx(t / math.sqrt(2))  # Φ(-t) / φ(t)
-        tail = np.maximum(1 - t * mills, 1e-300)  # h(-t) / φ(t)
-        density = np.exp(log_density)
-        # Above 0, h(z) = z + h(-z). Below 0, everything is kept as a multiple of φ, which may underflow.
-        above = z > 0
-        h = np.where(above, z + density * tail, tail)
-        context.slopes = np.where(above, [1 - density * mills, density], [mills, np.ones_like(z)]) / (scale * h)
-        return torch.from_numpy(np.log(scale * h) + np.where(above, 0, log_density))
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, ...]:
-        return (gradient * torch.from_numpy(context.slopes)).unbind()
+def _contenders(model: Fitted, goals: Sequence[Objective], constraints: Constraints) -> Array:
+    """The points of the trials that may be the best, oldest first. One out of bounds stands at the nearest bound."""
+    data = model.data
+    rows = data.space.to_rows(data.points)
+    if (allowed := constraints.allow(rows)).any():
+        chosen = np.flatnonzero(allowed)
+    else:
+        chosen = np.arange(len(rows))
+    if len(chosen) > _CONTENDERS:
+        merits = objectives.merits(goals, data.results)
+        missing = dict.fromkeys(constraints.results, np.full(len(rows), np.nan))
+        behind = ~(constraints.met(rows, missing | dict(data.results)) & data.space.contains(data.rows))
+        merits = np.nan_to_num(merits, nan=np.nanmin(merits))
+        merits -= behind[:, None] * (np.ptp(merits, axis=0) + 1)
+        chosen = chosen[objectives.contenders(merits[chosen], _CONTENDERS)]
+    return data.space.to_points(rows[chosen])

@@ -7,7 +7,7 @@ import torch
 
 from leadline_services import deadline
 from leadline_services.candidate import trust
-from leadline_services.candidate.acquisition import LogImprovement
+from leadline_services.candidate.acquisition import Acquisition
 from leadline_services.candidate.search import Box, rank, search
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
@@ -20,15 +20,11 @@ GLOBAL_EVERY = 4  # one search in so many leaves the trust region
 def fill(task: Task) -> Array:
     assert task.model is not None
     domain, space = task.domain, task.domain.space
-    (goal,) = task.objectives
-    posterior = task.model.posteriors[goal.name]
-    rows = task.model.rows[np.isfinite(task.model.results[goal.name])]
-    merits = goal.sign * posterior.denoised()
-    leader = int(np.argmax(np.where(space.contains(rows), merits, merits - 1e9)))
-    anchors = space.to_points(space.to_rows(space.to_points(rows[leader : leader + 1])))
-    acquisition = LogImprovement(posterior, goal.sign, float(merits[leader]))
-    whole = Box(np.zeros(len(space)), np.ones(len(space)))
-    local = trust.region(anchors[0], posterior.lengths, merits)
+    acquisition = Acquisition(task.model, task.objectives, domain.constraints)
+    local = whole = Box.whole(len(space))
+    if len(task.objectives) == 1:
+        lengths = task.model.posteriors[task.objectives[0].name].lengths
+        local = trust.region(acquisition.anchors[0], lengths, acquisition.history)
 
     chosen: list[Array] = []
     stride, believed, ranked = math.ceil(task.count / _MOST_SEARCHES), task.pending, task.pending[:0]
@@ -36,11 +32,11 @@ def fill(task: Task) -> Array:
         deadline.check()
         if len(believed):
             acquisition = acquisition.believing(torch.from_numpy(space.to_points(believed)))
-        if len(chosen) % stride and len(shortlist := domain.free(ranked)[:_SHORTLIST]):
+        if len(chosen) % stride and len(shortlist := domain.free(ranked[: 4 * _SHORTLIST])[:_SHORTLIST]):
             ranked = rank(acquisition, domain, shortlist)
         else:
             turn = task.step + len(chosen) // stride
-            ranked = search(acquisition, domain, anchors, local if turn % GLOBAL_EVERY else whole, task.random)
+            ranked = search(acquisition, domain, acquisition.anchors, local if turn % GLOBAL_EVERY else whole)
         if (row := domain.first_free(ranked)) is None:
             break
         domain.take(believed := row)

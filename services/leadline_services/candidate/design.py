@@ -7,6 +7,7 @@ distance to the nearest neighbour, that covers each parameter's own range evenly
 import numpy as np
 
 from leadline_services import deadline
+from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
 from leadline_services.space import Space
@@ -20,19 +21,18 @@ def spread(task: Task) -> Array:
     """The first setting of a campaign is its centre."""
     domain, space = task.domain, task.domain.space
     known = np.concatenate([task.tried, task.pending])[-_MOST_KNOWN:]
-    chosen: list[Array] = []
-    if not len(known):
-        centre = np.where(space.categorical, space.quantiles(task.random.random((1, len(space)))), 0.5)
-        chosen.extend(domain.free(domain.near(centre)))
-        domain.take(np.reshape(chosen, (-1, len(space))))
-    while len(chosen) < task.count and len(pool := domain.sample(task.random, _POOL + 2 * task.count)):
-        points = space.to_points(pool)
-        if REACH < 1:
-            pool = domain.near(0.5 + REACH * (points - 0.5))
-        crowding = np.zeros(len(pool))
+    chosen: list[Array] = [] if len(known) else list(domain.free(_centre(domain)))
+    domain.take(np.reshape(chosen, (-1, len(space))))
+    while len(chosen) < task.count and len(pool := domain.sample(_POOL + 2 * task.count)):
+        if REACH < 1 and domain.listed is None:
+            pool = domain.near(
+                np.where(space.continuous, 0.5 + REACH * (space.to_points(pool) - 0.5), space.to_points(pool))
+            )
+        points, crowding = space.to_points(pool), np.zeros(len(pool))
         for point in space.to_points(np.vstack([known, *chosen])):
             crowding += _likeness(space, points, point)
-        for _ in range(min(task.count - len(chosen), len(pool))):
+        # Until a shared parameter is settled, most of the pool will not go with the first choice.
+        for _ in range(1 if space.shared and not chosen else min(task.count - len(chosen), len(pool))):
             deadline.check()
             best = int(crowding.argmin())
             chosen.append(pool[best])
@@ -40,6 +40,16 @@ def spread(task: Task) -> Array:
             crowding += _likeness(space, points, points[best])
             crowding[best] = np.inf
     return np.reshape(chosen, (-1, len(space)))
+
+
+def _centre(domain: Domain) -> Array:
+    """At most one row. Choices have no centre, so they are drawn."""
+    space = domain.space
+    centre = np.where(space.categorical, space.quantiles(domain.random.random((1, len(space)))), 0.5)
+    if (listed := domain.listed) is None:
+        return domain.near(centre)
+    gaps = np.abs(space.to_points(listed) - centre).clip(max=1)
+    return listed[np.argsort((gaps**2).sum(axis=1), kind="stable")[:1]]
 
 
 def _likeness(space: Space, points: Array, other: Array) -> Array:

@@ -1,30 +1,61 @@
 """The settings that may still be proposed."""
 
+import math
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from leadline import limits
-from leadline_services.parameters import Array
+from leadline_services import deadline
+from leadline_services.candidate.repair import Repair
+from leadline_services.constraints import Constraints
+from leadline_services.parameters import Array, Listed
 from leadline_services.space import Space
 
-# A larger space always has most of its settings free, so drawing at random finds one.
+# A larger grid without constraints always has most of its settings free, so drawing at random finds one.
 _LISTABLE = 4 * limits.TRIALS
+_SMALL = 4_096  # a grid of this size is listed at once
+_DRAWS = 1_024  # at least, and as many times over, before a constrained space counts as exhausted
+_ATTEMPTS = 4
+_SWEEPS, _LONGEST_WALK = 6, 200
 
 
 class Domain:
-    def __init__(self, space: Space, taken: Array, *, replicates: bool) -> None:
-        self.space = space
-        self._replicates = replicates
-        self._taken: set[bytes] = set()
-        self.take(taken)
+    """`held` [d] gives the value that each column must have, or NaN. `candidates` are the only rows allowed."""
+
+    def __init__(
+        self,
+        constraints: Constraints,
+        taken: Array,
+        random: np.random.Generator,
+        *,
+        held: Array,
+        candidates: Array | None = None,
+        replicates: bool = False,
+    ) -> None:
+        self.space, self.constraints, self.random = constraints.space, constraints, random
+        self._held, self._candidates, self._replicates = held, candidates, replicates
+        self._taken = set() if replicates else set(self.space.keys(taken))
 
     def take(self, rows: Array) -> None:
+        """The first row that is taken settles the parameters that a batch shares."""
         if not self._replicates:
             self._taken.update(self.space.keys(rows))
+        shared = list(self.space.shared)
+        if len(rows) and np.isnan(self._held[shared]).any():
+            self._held = self._held.copy()
+            self._held[shared] = rows[0, shared]
+            for derived in ("listed", "_repair", "_slice"):
+                vars(self).pop(derived, None)
+
+    @property
+    def held(self) -> Array:
+        return self._held
 
     def free(self, rows: Array) -> Array:
-        """The rows that are not taken, each once, in their order."""
+        """The rows that are not taken and have the held values, each once, in their order."""
+        rows = rows[(np.isnan(self._held) | (rows == self._held)).all(axis=1)]
         first: dict[bytes, int] = {}
         for at, key in enumerate(self.space.keys(rows)):
             if key not in self._taken:
@@ -35,15 +66,74 @@ class Domain:
         """The first of some rows that is free, as [1, d]."""
         return next((row[None] for row in ranked if len(self.free(row[None]))), None)
 
-    def near(self, points: Array) -> Array:
-        """Allowed rows close to some points. They may be taken."""
-        return self.space.to_rows(points)
+    @cached_property
+    def listed(self) -> Array | None:
+        """Every allowed row, if they are few or were given. They may be taken."""
+        if self._candidates is not None:
+            return self._allowed(self._candidates[self.space.contains(self._candidates)])
+        return self._allowed(self._slice.grid()) if self._slice.size <= _SMALL else None
 
-    def sample(self, random: np.random.Generator, count: int) -> Array:
-        """Up to `count` different free rows, drawn evenly. None only when no setting is left."""
-        space = self.space
-        if space.size > count:
-            rows = self.free(space.quantiles(random.random((count, len(space)))))
-            if 2 * len(rows) >= count or space.size > _LISTABLE:
+    def near(self, points: Array) -> Array:
+        """Allowed rows close to most of some points. They may be taken. It takes no account of candidates."""
+        rows = self._hold(self.space.to_rows(points))
+        return self._repair(rows, self.random) if self.constraints.on_parameters else rows
+
+    def sample(self, count: int) -> Array:
+        """Up to `count` different free rows, drawn evenly. None only when no setting is left, or none is found."""
+        if (listed := self.listed) is None:
+            rows = self.free(self._drawn(count))
+            if 2 * len(rows) >= count:
                 return rows
-        return random.permutation(self.free(space.grid()))[:count]
+            if self._slice.size > _LISTABLE:
+                for _ in range(_ATTEMPTS):
+                    rows = rows if len(rows) else self.free(self._drawn(max(count, _DRAWS)))
+                return rows[:count]
+            listed = self._allowed(self._slice.grid())
+        # Of so many, enough are free.
+        return self.free(self.random.permutation(listed)[: count + len(self._taken)])[:count]
+
+    @cached_property
+    def _repair(self) -> Repair:
+        return Repair(self.constraints, ~np.isnan(self._held))
+
+    @cached_property
+    def _slice(self) -> Space:
+        """The space with each held parameter at its one value."""
+        pairs = zip(self.space.parameters, self._held.tolist(), strict=True)
+        return Space(tuple(p if math.isnan(v) else Listed(p.name, v, v, False, (v,)) for p, v in pairs))
+
+    def _hold(self, rows: Array) -> Array:
+        return np.where(np.isnan(self._held), rows, self._held)
+
+    def _allowed(self, rows: Array) -> Array:
+        return rows[self.constraints.allow(rows) & (self._hold(rows) == rows).all(axis=1)]
+
+    def _drawn(self, count: int) -> Array:
+        rows = self._hold(self.space.quantiles(self.random.random((count, len(self.space)))))
+        if not self.constraints.on_parameters:
+            return rows
+        if 2 * len(allowed := self._allowed(rows)) >= count:
+            return allowed
+        return self._walked(self._repair(rows, self.random))
+
+    def _walked(self, rows: Array) -> Array:
+        """Mended rows lie on edges. A random walk, whose steps are as likely as their reverse, spreads them inside."""
+        space, random, (low, high) = self.space, self.random, self.space.bounds
+        columns = np.flatnonzero(self._repair.involved & ~space.categorical)
+        for _ in range(min(_SWEEPS * len(columns), _LONGEST_WALK) if len(rows) else 0):
+            deadline.check()
+            giver, taker = random.choice(columns, 2).tolist()
+            moved, shares = rows.copy(), random.random(len(rows))
+            if giver == taker:
+                scales = 10 ** random.uniform(-2, 0, len(rows))
+                moved[:, giver] += (2 * shares - 1) * scales * (high - low)[giver]
+            else:  # what one loses the other gains, which keeps a mixture's sum
+                least = np.maximum(rows[:, giver] - high[giver], low[taker] - rows[:, taker])
+                most = np.minimum(rows[:, giver] - low[giver], high[taker] - rows[:, taker])
+                moved[:, [giver, taker]] += np.outer(least + shares * (most - least), [-1, 1])
+            pair = moved[:, [giver, taker]]
+            inside = ((low[[giver, taker]] <= pair) & (pair <= high[[giver, taker]])).all(axis=1)
+            for at in (giver, taker):
+                moved[:, at] = space.parameters[at].nearest(moved[:, at])
+            rows = np.where((inside & self.constraints.allow(moved))[:, None], moved, rows)
+        return rows

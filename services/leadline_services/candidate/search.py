@@ -1,4 +1,4 @@
-"""Finds the settings where an acquisition function is highest: a pool, bred where discrete, then polished."""
+"""Finds the settings where a function is highest: a pool, bred where discrete, then polished."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,18 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from leadline_services import descent
+from leadline_services import deadline, descent
 from leadline_services.candidate.domain import Domain
 from leadline_services.parameters import Array
 
-Acquisition = Callable[[Tensor], Tensor]  # points [m, 1, d] -> [m]
+Worth = Callable[[Tensor], Tensor]  # points [m, 1, d] -> [m]
 
 _WIDE, _NEAR = 192, 192  # the pool: points all over the box, and points around the anchors
-_LISTED = 2048  # a space of at most so many settings is scored whole
 _SHORTEST_STEP, _LONGEST_STEP = 0.003, 0.3  # from an anchor, in ranges
 _MOVED = 8  # parameters that a step changes, on average, where there are more
 _GENERATIONS, _PARENTS, _CHILDREN = 3, 8, 128
 _POLISHED, _EVALUATIONS = 4, 14
+_CLIMBS, _STRIDES = 4, np.geomspace(1e-3, 1, 10)
+_SCORED_AT_ONCE = 2_048
 
 
 @dataclass(frozen=True)
@@ -28,43 +29,57 @@ class Box:
     low: Array
     high: Array
 
+    @staticmethod
+    def whole(parameters: int) -> "Box":
+        return Box(np.zeros(parameters), np.ones(parameters))
 
-def search(acquisition: Acquisition, domain: Domain, anchors: Array, box: Box, random: np.random.Generator) -> Array:
+
+def search(worth: Worth, domain: Domain, anchors: Array, box: Box) -> Array:
     """Rows, best first. Some are free unless the domain is exhausted. `anchors` are points worth looking around."""
     space = domain.space
-    if space.size <= _LISTED:
-        return rank(acquisition, domain, domain.sample(random, _LISTED))
-    ranking = _Ranking(acquisition, domain)
-    anywhere = domain.sample(random, _WIDE)
+    if domain.listed is not None:
+        return rank(worth, domain, domain.listed)
+    ranking = _Ranking(worth, domain)
+    anywhere = domain.sample(_WIDE)
     points = space.to_points(anywhere)
     boxed = np.where(space.categorical, points, box.low + points * (box.high - box.low))
-    ranking.add(np.concatenate([boxed, _steps(domain, anchors, box, _NEAR, random)]))
+    ranking.add(np.concatenate([boxed, _steps(domain, anchors, box, _NEAR)]))
+    if not len(ranking.rows):
+        return rank(worth, domain, anywhere)
     for _ in range(_GENERATIONS if space.discrete else 0):
-        ranking.add(_steps(domain, ranking.best(_PARENTS), box, _CHILDREN, random))
-    if len(starts := ranking.best(_POLISHED)) and not space.categorical.all():
-        ranking.add(_polish(acquisition, domain, starts, box))
+        ranking.add(_steps(domain, ranking.best(_PARENTS), box, _CHILDREN))
+    if (moving := ~space.categorical & np.isnan(domain.held)).any():
+        polished = _polish(worth, moving, ranking.best(_POLISHED), box)
+        ranking.add(polished)
+        # What a constraint has turned back is at its edge, but not yet at the best place along it.
+        for _ in range(0 if domain.constraints.allow(space.to_rows(polished)).all() else _CLIMBS):
+            ranking.add(_uphill(worth, moving, ranking.best(_POLISHED), box))
     return np.concatenate([ranking.rows, anywhere])
 
 
-def rank(acquisition: Acquisition, domain: Domain, rows: Array) -> Array:
-    return rows[np.argsort(-_score(acquisition, domain, rows), kind="stable")]
+def rank(worth: Worth, domain: Domain, rows: Array) -> Array:
+    return rows[np.argsort(-_score(worth, domain, rows), kind="stable")]
 
 
-def _score(acquisition: Acquisition, domain: Domain, rows: Array) -> Array:
-    with torch.inference_mode():
-        return acquisition(torch.from_numpy(domain.space.to_points(rows)[:, None])).numpy()
+def _score(worth: Worth, domain: Domain, rows: Array) -> Array:
+    points, scores = torch.from_numpy(domain.space.to_points(rows)[:, None]), np.empty(len(rows))
+    for start in range(0, len(rows), _SCORED_AT_ONCE):
+        deadline.check()
+        with torch.inference_mode():
+            scores[start : start + _SCORED_AT_ONCE] = worth(points[start : start + _SCORED_AT_ONCE]).numpy()
+    return scores
 
 
 class _Ranking:
     """The rows that have been scored so far, best first."""
 
-    def __init__(self, acquisition: Acquisition, domain: Domain) -> None:
-        self._acquisition, self._domain = acquisition, domain
+    def __init__(self, worth: Worth, domain: Domain) -> None:
+        self._worth, self._domain = worth, domain
         self.rows, self._scores = np.empty((0, len(domain.space))), np.empty(0)
 
     def add(self, points: Array) -> None:
         rows = self._domain.near(points)
-        scores = np.concatenate([self._scores, _score(self._acquisition, self._domain, rows)])
+        scores = np.concatenate([self._scores, _score(self._worth, self._domain, rows)])
         order = np.argsort(-scores, kind="stable")
         self.rows, self._scores = np.concatenate([self.rows, rows])[order], scores[order]
 
@@ -74,9 +89,9 @@ class _Ranking:
         return self._domain.space.to_points(self.rows[first[:count]])
 
 
-def _steps(domain: Domain, origins: Array, box: Box, count: int, random: np.random.Generator) -> Array:
+def _steps(domain: Domain, origins: Array, box: Box, count: int) -> Array:
     """Points around some origins, at every scale."""
-    space = domain.space
+    space, random = domain.space, domain.random
     d = len(space)
     points = origins[random.integers(len(origins), size=count)]
     scales = np.exp(random.uniform(np.log(_SHORTEST_STEP), np.log(_LONGEST_STEP), (count, 1)))
@@ -90,18 +105,30 @@ def _steps(domain: Domain, origins: Array, box: Box, count: int, random: np.rand
     return np.where(redrawn, fresh, np.where(space.categorical, points, stepped))
 
 
-def _polish(acquisition: Acquisition, domain: Domain, starts: Array, box: Box) -> Array:
+def _with_slope(worth: Worth, points: Array) -> tuple[Array, Array]:
+    leaves = torch.from_numpy(points[:, None]).requires_grad_()
+    scores = worth(leaves)
+    (slope,) = torch.autograd.grad(scores, leaves, torch.ones_like(scores))
+    return scores.detach().numpy(), slope.numpy()[:, 0]
+
+
+def _polish(worth: Worth, moving: Array, starts: Array, box: Box) -> Array:
     """Climbs from each start, taking every number as continuous."""
-    held = domain.space.categorical
-    low, high = np.where(held, starts, box.low), np.where(held, starts, box.high)
+    low, high = np.where(moving, box.low, starts), np.where(moving, box.high, starts)
     # L-BFGS-B's first step is of length 1, which should be well inside the box.
-    unit = 0.05 * np.where(held, 1, np.maximum(box.high - box.low, 1e-9))
+    unit = 0.05 * np.where(moving, np.maximum(box.high - box.low, 1e-9), 1)
 
     def loss(scaled: Array) -> tuple[Array, Array]:
-        points = torch.from_numpy(np.where(held, starts, scaled * unit)[:, None]).requires_grad_()
-        scores = acquisition(points)
-        (slope,) = torch.autograd.grad(scores, points, torch.ones_like(scores))
-        return -scores.detach().numpy(), -slope.numpy()[:, 0] * unit
+        scores, slope = _with_slope(worth, np.where(moving, scaled * unit, starts))
+        return -scores, -slope * unit
 
     polished, _ = descent.minimise(loss, starts / unit, low / unit, high / unit, evaluations=_EVALUATIONS)
     return np.where(polished <= low / unit, low, np.where(polished >= high / unit, high, polished * unit))
+
+
+def _uphill(worth: Worth, moving: Array, starts: Array, box: Box) -> Array:
+    """Strides of every length along the gradient."""
+    slope = np.nan_to_num(_with_slope(worth, starts)[1] * moving)
+    direction = slope / np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)
+    strides = (starts + _STRIDES[:, None, None] * direction).clip(box.low, box.high)
+    return np.where(moving, strides, starts).reshape(-1, starts.shape[1])

@@ -1,6 +1,7 @@
 """CandidateService: checks a request, and hands it to a strategy."""
 
 import importlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from leadline.v1 import space_pb2
 from leadline_services import catalogue, objectives, tables, turns
 from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.task import Task
+from leadline_services.constraints import Constraints
+from leadline_services.parameters import Array
 from leadline_services.space import Space, to_values
 
 if TYPE_CHECKING:
@@ -40,10 +43,22 @@ def _task(request: api.ProposeRequest) -> Task:
     tried, _ = tables.read(space, request.tried, "tried")
     model = _model(request) if request.HasField("model") else None
     if model is not None:
-        tried = np.concatenate([model.rows, tried])
-    domain = Domain(space, np.concatenate([tried, pending]), replicates=request.replicates)
-    random = np.random.default_rng([request.seed % 2**64, request.step % 2**64])
-    return Task(domain, goals, model, pending, tried, request.count, request.step, random)
+        tried = np.concatenate([model.data.rows, model.data.failed, tried])
+    domain = Domain(
+        Constraints.parse(request.constraints, space, [*(goal.name for goal in goals), *request.results]),
+        np.concatenate([tried, pending]),
+        np.random.default_rng([request.seed % 2**64, request.step % 2**64]),
+        held=_held(space, request.fixed),
+        candidates=tables.read(space, request.candidates, "candidates")[0] if request.candidates.columns else None,
+        replicates=request.replicates,
+    )
+    return Task(domain, goals, model, pending, tried, request.count, request.step)
+
+
+def _held(space: Space, values: Iterable[space_pb2.Value]) -> Array:
+    fixed = space.read_some(values, "fixed")
+    space.require_inside(fixed, "fixed")
+    return np.array([p.cell(fixed[p.name]) if p.name in fixed else np.nan for p in space.parameters], dtype=float)
 
 
 def _model(request: api.ProposeRequest) -> "Fitted":

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from leadline_services.candidate.domain import Domain
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
@@ -22,4 +20,3 @@ class Task:
     tried: Array  # rows, the model's among them
     count: int
     step: int  # how many settings were proposed before
-    random: np.random.Generator

@@ -1,9 +1,9 @@
 """The posterior of a Gaussian process, around one Cholesky factor (GPML, algorithm 2.1)."""
 
 import copy
+from functools import cached_property
 from typing import Self
 
-import numpy as np
 import torch
 from botorch.posteriors import GPyTorchPosterior
 from gpytorch.distributions import MultivariateNormal
@@ -22,12 +22,12 @@ _BELIEVED_NOISE = 1e-8  # keeps the factor regular when a believed point repeats
 
 
 class ExactPosterior(Posterior):
-    def __init__(self, kernel: Kernel, points: Array, targets: Array, noise: float, warp: Warp, lengths: Array) -> None:
+    def __init__(self, kernel: Kernel, points: Array, targets: Array, noises: Array, noise: float, warp: Warp) -> None:
+        """`noises` [n] are the variances of the targets' errors, and `noise` is that of a new one."""
         super().__init__()
-        self.warp, self.noise, self.lengths = warp, noise, lengths
-        self.kernel = kernel
+        self.kernel, self.warp, self.noise, self.lengths = kernel, warp, noise, kernel.lengths
         self._known = self._embed(torch.from_numpy(points))
-        self._factor = factorise(kernel.between(self._known, self._known), noise)
+        self._factor = factorise(kernel.between(self._known, self._known), torch.from_numpy(noises))
         self._targets = torch.from_numpy(targets)
         # L⁻¹ y. The mean at a point is this times L⁻¹ k, which its variance needs anyway.
         self._whitened = torch.linalg.solve_triangular(self._factor, self._targets[:, None], upper=False)[:, 0]
@@ -38,6 +38,9 @@ class ExactPosterior(Posterior):
         variance = self.kernel.variance(embedded) - explained.square().sum(-1)
         return explained @ self._whitened, variance.clamp_min(_LEAST_VARIANCE)
 
+    def mean(self, points: Tensor) -> Tensor:
+        return self.kernel.between(self._embed(points), self._known) @ self._solved
+
     def posterior(self, X: Tensor, observation_noise: bool = False, **_: object) -> GPyTorchPosterior:
         """The joint belief at points [..., q, d], for BoTorch."""
         embedded = self._embed(X)
@@ -46,21 +49,28 @@ class ExactPosterior(Posterior):
         covariance = covariance + self.noise * observation_noise * torch.eye(X.shape[-2])
         return GPyTorchPosterior(MultivariateNormal(explained @ self._whitened, DenseLinearOperator(covariance)))
 
-    def denoised(self) -> Array:
-        solved = torch.linalg.solve_triangular(self._factor.mT, self._whitened[:, None], upper=True)
-        return np.asarray(self._targets - self.noise * solved[: len(self._targets), 0])
+    def left_out(self) -> tuple[Array, Array]:
+        """GPML, eq. 5.12."""
+        variance = 1 / torch.cholesky_inverse(self._factor).diagonal()
+        return (self._targets - self._solved * variance).numpy(), variance.numpy()
 
     def believing(self, points: Tensor) -> Self:
         embedded = self._embed(points)
         explained = self._explained(embedded)
         corner = factorise(self.kernel.between(embedded, embedded) - explained @ explained.mT, _BELIEVED_NOISE)
-        known = len(self._factor)
         after = copy.copy(self)
+        vars(after).pop("_solved", None)
         after._factor = torch.nn.functional.pad(self._factor, (0, len(points), 0, len(points)))
-        after._factor[known:] = torch.cat([explained, corner], dim=1)
+        after._factor[len(self._factor) :] = torch.cat([explained, corner], dim=1)
         after._known = Embedded(*map(torch.cat, zip(self._known, embedded, strict=True)))
         after._whitened = torch.cat([self._whitened, torch.zeros(len(points))])  # no surprise
         return after
+
+    @cached_property
+    def _solved(self) -> Tensor:
+        """K⁻¹ y."""
+        solved: Tensor = torch.linalg.solve_triangular(self._factor.mT, self._whitened[:, None], upper=True)
+        return solved[:, 0]
 
     def _embed(self, points: Tensor) -> Embedded:
         return self.kernel.embed(self.kernel.layout.features(points))

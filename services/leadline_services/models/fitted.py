@@ -1,8 +1,10 @@
 """A model of several results, to and from its message."""
 
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,88 +14,149 @@ from google.protobuf.message import DecodeError
 from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import model_pb2
 from leadline_services import catalogue, deadline, tables
+from leadline_services.models import viability
 from leadline_services.models.interface import Kind, Observations, Posterior, Weights
+from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
 from leadline_services.space import Space
 
 _FEWEST = 2  # measurements of a result, for it to be modelled
+_MOST = 2_000  # that a posterior is conditioned on. Its cost grows with their cube.
 _Z95 = 1.959964
 _POINTS_AT_ONCE = 1024  # bounds the memory of a prediction
+_NOISY = 0.05  # the noise's standard deviation, in the result's
 
 
 class Estimates(NamedTuple):
-    """Of new measurements, in the user's units."""
+    """In the user's units, and named as in the Estimate message."""
 
     mean: Array
     sd: Array
     lower: Array
     upper: Array
+    median: Array
+    true_lower: Array
+    true_upper: Array
+
+    @staticmethod
+    def of(warp: Warp, mean: Array, variance: Array, noise: float) -> "Estimates":
+        doubt, sd = np.sqrt(variance), np.sqrt(variance + noise)
+        offsets = (-sd, sd, 0.0, -doubt, doubt)
+        return Estimates(*warp.moments(mean, sd), *(warp.backward(mean + _Z95 * offset) for offset in offsets))
+
+
+@dataclass(frozen=True)
+class Data:
+    space: Space
+    rows: Array  # [n, d]
+    results: Mapping[str, Array]  # [n] each, NaN where missing
+    sds: Mapping[str, Array]  # likewise
+    failed: Array  # rows
+
+    @cached_property
+    def points(self) -> Array:
+        return self.space.to_points(self.rows)
+
+    def observations(self, name: str) -> Observations:
+        values = self.results[name]
+        return Observations(self.space, self.points, values, self.sds[name])[np.flatnonzero(np.isfinite(values))]
+
+    def outcomes(self) -> Observations:
+        return viability.outcomes(self.space, self.points, self.space.to_points(self.failed))
 
 
 @dataclass(frozen=True)
 class Fitted:
-    space: Space
-    rows: Array  # [n, d]
-    results: Mapping[str, Array]  # [n] each, NaN where missing
+    data: Data
+    observations: Mapping[str, Observations]  # that each posterior is conditioned on
     posteriors: Mapping[str, Posterior]
+    viability: Posterior | None
 
     def estimate(self, rows: Array) -> dict[str, Estimates]:
-        points = torch.from_numpy(self.space.to_points(rows))
+        points = torch.from_numpy(self.data.space.to_points(rows))
         return {name: _estimates(posterior, points) for name, posterior in self.posteriors.items()}
 
+    def noisy(self) -> list[str]:
+        return [name for name, posterior in self.posteriors.items() if posterior.noise > _NOISY**2]
 
-def fit(
-    kind: str, space: Space, rows: Array, results: Mapping[str, Array], goals: Sequence[Objective], warm_start: bytes
-) -> tuple[list[model_pb2.ResultModel], bytes]:
-    """What was learnt about each result, and the warm start for the next fit."""
+
+def fit(kind: str, data: Data, objectives: Sequence[Objective], earlier: bytes) -> model_pb2.Model:
+    """What was learnt, without the data."""
     try:
-        earlier = {result.name: _weights(result) for result in model_pb2.Model.FromString(warm_start).results}
+        starts = {result.name: _read(result.weights) for result in model_pb2.Model.FromString(earlier).results}
     except DecodeError:
-        earlier = {}
-    senses, points, learnt = {goal.name: goal.sign for goal in goals}, space.to_points(rows), []
-    for name, values in results.items():
-        observations = _observations(space, points, values)
-        if len(observations.values) >= _FEWEST:
-            weights = _kind(kind).fit(observations, senses.get(name, 0.0), earlier.get(name, {}))
-            vectors = [model_pb2.Weights(name=key, values=numbers.tolist()) for key, numbers in weights.items()]
-            learnt.append(model_pb2.ResultModel(name=name, weights=vectors))
-    return learnt, model_pb2.Model(results=learnt).SerializeToString()
+        starts = {}
+    goals, model = {goal.name: goal for goal in objectives}, model_pb2.Model(kind=kind)
+    for name in data.results:
+        if len(observations := data.observations(name)) >= _FEWEST:
+            weights = dict(_kind(kind).fit(observations, goals.get(name), starts.get(name, {})))
+            if len(observations) > _MOST:
+                weights["kept"] = observations.telling(goals.get(name), _MOST).astype(float)
+            model.results.add(name=name, weights=_write(weights))
+    if len(data.rows) and len(data.failed):
+        model.viability.extend(_write(viability.fit(data.outcomes())))
+    return model
+
+
+def warm_start(model: model_pb2.Model) -> bytes:
+    start = model_pb2.Model()
+    for result in model.results:
+        start.results.add(name=result.name, weights=[each for each in result.weights if each.name != "kept"])
+    return start.SerializeToString()
 
 
 def load(message: model_pb2.Model, field: str) -> Fitted:
     kind = _kind(catalogue.model(message.kind, f"{field}.kind"))
     space = Space.parse(message.space.parameters, f"{field}.space.parameters")
     rows, results = tables.read(space, message.data, f"{field}.data")
-    points, posteriors = space.to_points(rows), {}
+    failed, _ = tables.read(space, message.failed, f"{field}.failed")
+    data = Data(space, rows, results, tables.read_sds(message.data, f"{field}.data"), failed)
+    observations, posteriors = {}, {}
     for at, result in enumerate(message.results):
         deadline.check()
-        try:
-            if np.isfinite(results.get(result.name, [])).sum() < _FEWEST:
-                raise ValueError("has too few measurements")
-            posteriors[result.name] = kind.load(_observations(space, points, results[result.name]), _weights(result))
-        except ValueError as flaw:
-            problem = f"{quoted(result.name)} {flaw}; send the model as Fit returned it"
-            raise InvalidArgument(problem, field=f"{field}.results[{at}]") from None
-    return Fitted(space, rows, results, posteriors)
+        with _refusing(result.name, f"{field}.results[{at}]"):
+            weights = _read(result.weights)
+            observations[result.name] = _kept(data, result.name, weights)
+            posteriors[result.name] = kind.load(observations[result.name], weights)
+    with _refusing("viability", f"{field}.viability"):
+        viable = viability.load(data.outcomes(), _read(message.viability)) if message.viability else None
+    return Fitted(data, observations, posteriors, viable)
+
+
+def _kept(data: Data, name: str, weights: Weights) -> Observations:
+    if name not in data.results or len(observations := data.observations(name)) < _FEWEST:
+        raise ValueError("has too few measurements")
+    if len(observations) <= _MOST:
+        return observations
+    kept = weights.get("kept", np.empty(0))
+    if len(kept) != _MOST or kept.min() < 0 or kept.max() >= len(observations):
+        raise ValueError("does not say which measurements it keeps")
+    return observations[kept.astype(np.intp)]
+
+
+@contextmanager
+def _refusing(name: str, field: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as flaw:
+        raise InvalidArgument(f"{quoted(name)} {flaw}; send the model as Fit returned it", field=field) from None
 
 
 def _kind(name: str) -> Kind:
     return cast(Kind, importlib.import_module(f"leadline_services.models.{catalogue.MODELS[name]}"))
 
 
-def _observations(space: Space, points: Array, values: Array) -> Observations:
-    measured = np.isfinite(values)
-    return Observations(space, points[measured], values[measured])
+def _write(weights: Weights) -> list[model_pb2.Weights]:
+    return [model_pb2.Weights(name=name, values=numbers.tolist()) for name, numbers in weights.items()]
 
 
-def _weights(result: model_pb2.ResultModel) -> Weights:
-    vectors = {weights.name: np.array(weights.values) for weights in result.weights}
+def _read(messages: Iterable[model_pb2.Weights]) -> Weights:
+    vectors = {weights.name: np.array(weights.values) for weights in messages}
     return {name: numbers for name, numbers in vectors.items() if np.isfinite(numbers).all()}
 
 
 def _estimates(posterior: Posterior, points: torch.Tensor) -> Estimates:
     parts = [posterior.moments(part) for part in torch.split(points, _POINTS_AT_ONCE)]
     mean, variance = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
-    sd, warp = np.sqrt(variance + posterior.noise), posterior.warp
-    return Estimates(*warp.moments(mean, sd), warp.backward(mean - _Z95 * sd), warp.backward(mean + _Z95 * sd))
+    return Estimates.of(posterior.warp, mean, variance, posterior.noise)

@@ -41,6 +41,7 @@ class Layout:
 
     def __init__(self, space: Space) -> None:
         self.encoding = encoding = Encoding(space)
+        self.amplitudes = tuple(AMPLITUDES)
         d, numbers, owners = len(space), max(encoding.numbers, 1), encoding.owners
         lengths = np.log(np.where(space.categorical, CHOICE_LENGTH, LENGTH * math.sqrt(d)))
         medians, widths = np.array(list(AMPLITUDES.values())).T
@@ -87,9 +88,13 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
     def __init__(self, layout: Layout, hyperparameters: Tensor) -> None:
         """`hyperparameters` is [p], or [b, p] for b kernels at once."""
         super().__init__(batch_shape=hyperparameters.shape[:-1])
-        self.layout = layout
+        self.layout, self._hyperparameters = layout, hyperparameters
         scales = (hyperparameters @ layout.map + layout.offset).exp().unsqueeze(-2)
         self._scales = torch.split(scales, [1, 1, scales.shape[-1] - 2], dim=-1)
+
+    @property
+    def lengths(self) -> Array:
+        return self._hyperparameters[..., : -len(AMPLITUDES)].exp().numpy()
 
     def embed(self, features: Tensor) -> Embedded:
         width = self.layout.width

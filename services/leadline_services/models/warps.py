@@ -2,13 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
+from torch import Tensor
 
+from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
+
+Numbers = TypeVar("Numbers", Array, Tensor)
 
 # How far beyond the best value a logarithm's pole lies, as a share of the median distance from that value.
 _POLES = (1.0, 0.1)
+_OTHER_POLE = 0.3  # at either end, for a result that is no objective
 _WIDEST = 6.0  # the largest log-normal shape that is mapped back, so that moments stay finite
 
 
@@ -28,9 +35,10 @@ class Warp:
         warped = -self.side * np.log(self.side * (self.pole - values)) if self.side else values
         return (warped - self.centre) / self.scale
 
-    def backward(self, standard: Array) -> Array:
+    def backward(self, standard: Numbers, library: ModuleType = np) -> Numbers:
+        """`library` is numpy or torch, whichever the numbers are from."""
         warped = self.centre + self.scale * standard
-        return self.pole - self.side * np.exp(-self.side * warped) if self.side else warped
+        return self.pole - self.side * library.exp(-self.side * warped) if self.side else warped
 
     def slope(self, values: Array) -> Array:
         """dz/dy."""
@@ -51,9 +59,12 @@ class Warp:
         return replace(self, centre=centre, scale=spread if np.ptp(warped) and spread else abs(centre) or 1.0)
 
 
-def choices(values: Array, sense: float) -> list[Warp]:
-    """The warps worth trying: always equally many, the plain one first."""
-    poles = [(sense, share) for share in _POLES] if sense else [(1.0, _POLES[-1]), (-1.0, _POLES[-1])]
+def choices(values: Array, goal: Objective | None) -> list[Warp]:
+    """The warps worth trying, the plain one first. How many depends on the goal alone."""
+    if goal is None:
+        poles = [(1.0, _OTHER_POLE), (-1.0, _OTHER_POLE)]
+    else:  # a target may lie beyond any pole, and the distance to it must mean the same on both sides
+        poles = [(goal.sign, share) for share in _POLES if goal.sign]
     return [warp.standardised(values) for warp in (Warp(), *(_logarithm(values, *pole) for pole in poles))]
 
 

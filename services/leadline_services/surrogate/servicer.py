@@ -18,16 +18,17 @@ class Surrogate:
         kind = catalogue.model(request.kind, "kind")
         space = Space.parse(request.space.parameters, "space.parameters")
         rows, results = tables.read(space, request.data, "data")
+        sds = tables.read_sds(request.data, "data")
+        failed, _ = tables.read(space, request.failed, "failed")
         goals = objectives.parse(request.objectives)
         with turns.take():
             from leadline_services.models import fitted
 
-            learnt, warm_start = fitted.fit(kind, space, rows, results, goals, request.warm_start)
-        response = api.FitResponse(warm_start=warm_start)
-        response.model.kind = kind
+            learnt = fitted.fit(kind, fitted.Data(space, rows, results, sds, failed), goals, request.warm_start)
+        response = api.FitResponse(model=learnt, warm_start=fitted.warm_start(learnt))
         response.model.space.CopyFrom(request.space)
         response.model.data.CopyFrom(request.data)
-        response.model.results.extend(learnt)
+        response.model.failed.CopyFrom(request.failed)
         return response
 
     def Evaluate(self, request: api.EvaluateRequest) -> api.EvaluateResponse:
@@ -36,14 +37,23 @@ class Surrogate:
             from leadline_services.models import fitted
 
             model = fitted.load(request.model, "model")
-            space = model.space
+            space = model.data.space
             settings = [space.read(s.parameters, f"settings[{at}].parameters") for at, s in enumerate(request.settings)]
             estimates = model.estimate(space.rows(settings))
         predictions = [space_pb2.Prediction() for _ in settings]
         for name, columns in estimates.items():
-            for prediction, (mean, sd, lower, upper) in zip(predictions, zip(*columns, strict=True), strict=True):
-                prediction.estimates.add(name=name, mean=mean, sd=sd, lower=lower, upper=upper)
-        return api.EvaluateResponse(predictions=predictions)
+            for prediction, *numbers in zip(predictions, *columns, strict=True):
+                prediction.estimates.add(name=name, **dict(zip(columns._fields, numbers, strict=True)))
+        return api.EvaluateResponse(predictions=predictions, noisy=model.noisy())
+
+    def Assess(self, request: api.AssessRequest) -> api.AssessResponse:
+        with turns.take():
+            from leadline_services.models import fitted
+            from leadline_services.surrogate.assessment import assess
+
+            model = fitted.load(request.model, "model")
+            assessments = [assess(name, model.observations[name], each) for name, each in model.posteriors.items()]
+        return api.AssessResponse(assessments=assessments)
 
 
 def create(data: Path) -> Surrogate:

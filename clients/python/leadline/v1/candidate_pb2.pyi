@@ -36,6 +36,10 @@ class ProposeRequest(_message.Message):
     REPLICATES_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     STEP_FIELD_NUMBER: _builtins.int
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    FIXED_FIELD_NUMBER: _builtins.int
     strategy: _builtins.str
     """"default" or "random". Empty means "default"."""
     count: _builtins.int
@@ -62,6 +66,22 @@ class ProposeRequest(_message.Message):
     def tried(self) -> _space_pb2.Table:
         """Settings that were tried, whatever came of them. The model's own rows need not be listed again."""
 
+    @_builtins.property
+    def constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conditions on parameters, which every proposal keeps, and on results, which proposals are likely to keep."""
+
+    @_builtins.property
+    def results(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the results that constraints may use, besides the objectives."""
+
+    @_builtins.property
+    def candidates(self) -> _space_pb2.Table:
+        """If given, only these rows are proposed: one column for each parameter."""
+
+    @_builtins.property
+    def fixed(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """Values that every proposal must have."""
+
     def __init__(
         self,
         *,
@@ -75,10 +95,14 @@ class ProposeRequest(_message.Message):
         replicates: _builtins.bool = ...,
         seed: _builtins.int = ...,
         step: _builtins.int = ...,
+        constraints: _abc.Iterable[_builtins.str] | None = ...,
+        results: _abc.Iterable[_builtins.str] | None = ...,
+        candidates: _space_pb2.Table | None = ...,
+        fixed: _abc.Iterable[_space_pb2.Value] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "pending", b"pending", "space", b"space", "tried", b"tried"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "model", b"model", "pending", b"pending", "space", b"space", "tried", b"tried"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "model", b"model", "objectives", b"objectives", "pending", b"pending", "replicates", b"replicates", "seed", b"seed", "space", b"space", "step", b"step", "strategy", b"strategy", "tried", b"tried"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "constraints", b"constraints", "count", b"count", "fixed", b"fixed", "model", b"model", "objectives", b"objectives", "pending", b"pending", "replicates", b"replicates", "results", b"results", "seed", b"seed", "space", b"space", "step", b"step", "strategy", b"strategy", "tried", b"tried"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -93,7 +117,9 @@ class ProposeResponse(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def settings(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Setting]:
-        """Fewer than were asked for only when the space has no more."""
+        """Fewer than were asked for only when no more can be found that are free and keep the constraints, with the
+        fixed and shared values.
+        """
 
     def __init__(
         self,

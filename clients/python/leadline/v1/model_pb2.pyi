@@ -29,6 +29,8 @@ class Model(_message.Message):
     SPACE_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
+    VIABILITY_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """The kind of model, such as "gp"."""
     @_builtins.property
@@ -41,6 +43,14 @@ class Model(_message.Message):
     def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResultModel]:
         """One entry for each result that had enough data to be modelled."""
 
+    @_builtins.property
+    def failed(self) -> _space_pb2.Table:
+        """The settings whose design failed: one column for each parameter."""
+
+    @_builtins.property
+    def viability(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
+        """What was learnt about where designs work. Empty unless some did and some failed."""
+
     def __init__(
         self,
         *,
@@ -48,10 +58,12 @@ class Model(_message.Message):
         space: _space_pb2.Space | None = ...,
         data: _space_pb2.Table | None = ...,
         results: _abc.Iterable[Global___ResultModel] | None = ...,
+        failed: _space_pb2.Table | None = ...,
+        viability: _abc.Iterable[Global___Weights] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "kind", b"kind", "results", b"results", "space", b"space"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "results", b"results", "space", b"space", "viability", b"viability"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

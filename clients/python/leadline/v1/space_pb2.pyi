@@ -32,6 +32,9 @@ class Parameter(_message.Message):
     VALUES_FIELD_NUMBER: _builtins.int
     CHOICES_FIELD_NUMBER: _builtins.int
     UNIT_FIELD_NUMBER: _builtins.int
+    DESCRIPTORS_FIELD_NUMBER: _builtins.int
+    RETIRED_FIELD_NUMBER: _builtins.int
+    SHARED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique among a campaign's parameters and results, whatever the letter case."""
     min: _builtins.float
@@ -44,6 +47,8 @@ class Parameter(_message.Message):
     """Search on a logarithmic scale. Every allowed number must be above 0."""
     unit: _builtins.str
     """Shown to people; never used in arithmetic."""
+    shared: _builtins.bool
+    """All settings that are suggested in one call have the same value of it, as a plate has one temperature."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The allowed numbers, listed."""
@@ -51,6 +56,14 @@ class Parameter(_message.Message):
     @_builtins.property
     def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The allowed categories. They have no order."""
+
+    @_builtins.property
+    def descriptors(self) -> _containers.RepeatedCompositeFieldContainer[Global___ChoiceDescriptor]:
+        """Numbers that describe the choices, so that a result for one teaches about those like it."""
+
+    @_builtins.property
+    def retired(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Choices that are never suggested. Results may still use them, as they may use numbers out of bounds."""
 
     def __init__(
         self,
@@ -63,10 +76,13 @@ class Parameter(_message.Message):
         values: _abc.Iterable[_builtins.float] | None = ...,
         choices: _abc.Iterable[_builtins.str] | None = ...,
         unit: _builtins.str = ...,
+        descriptors: _abc.Iterable[Global___ChoiceDescriptor] | None = ...,
+        retired: _abc.Iterable[_builtins.str] | None = ...,
+        shared: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "_step", b"_step", "max", b"max", "min", b"min", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "_step", b"_step", "choices", b"choices", "log", b"log", "max", b"max", "min", b"min", "name", b"name", "step", b"step", "unit", b"unit", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "_step", b"_step", "choices", b"choices", "descriptors", b"descriptors", "log", b"log", "max", b"max", "min", b"min", "name", b"name", "retired", b"retired", "shared", b"shared", "step", b"step", "unit", b"unit", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max: _TypeAlias = _typing.Literal["max"]  # noqa: Y015
     _WhichOneofArgType__max: _TypeAlias = _typing.Literal["_max", b"_max"]  # noqa: Y015
@@ -82,6 +98,33 @@ class Parameter(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__step) -> _WhichOneofReturnType__step | None: ...
 
 Global___Parameter: _TypeAlias = Parameter  # noqa: Y015
+
+@_typing.final
+class ChoiceDescriptor(_message.Message):
+    """One property of each choice, such as a ligand's cone angle. Its unit and scale do not matter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each choice, and then one for each retired choice. NaN where it is not known."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChoiceDescriptor: _TypeAlias = ChoiceDescriptor  # noqa: Y015
 
 @_typing.final
 class Space(_message.Message):
@@ -113,21 +156,27 @@ class Objective(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     GOAL_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name of the result."""
     goal: _builtins.str
-    """"maximize" or "minimize"."""
+    """"maximize", "minimize" or "target". It may be left out when a target is given."""
+    target: _builtins.float
+    """The value to come as close to as possible."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         goal: _builtins.str = ...,
+        target: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_target", b"_target", "target", b"target"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["goal", b"goal", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_target", b"_target", "goal", b"goal", "name", b"name", "target", b"target"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__target: _TypeAlias = _typing.Literal["target"]  # noqa: Y015
+    _WhichOneofArgType__target: _TypeAlias = _typing.Literal["_target", b"_target"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__target) -> _WhichOneofReturnType__target | None: ...
 
 Global___Objective: _TypeAlias = Objective  # noqa: Y015
 
@@ -192,21 +241,30 @@ class Measurement(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     VALUE_FIELD_NUMBER: _builtins.int
+    SD_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     value: _builtins.float
     """Must be finite. Unset means "not measured", never 0."""
+    sd: _builtins.float
+    """The standard deviation of its error, where that is known; 0 means exact. Otherwise the noise is learnt."""
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         value: _builtins.float | None = ...,
+        sd: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_sd", b"_sd", "_value", b"_value", "sd", b"sd", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "name", b"name", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_sd", b"_sd", "_value", b"_value", "name", b"name", "sd", b"sd", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__sd: _TypeAlias = _typing.Literal["sd"]  # noqa: Y015
+    _WhichOneofArgType__sd: _TypeAlias = _typing.Literal["_sd", b"_sd"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__sd) -> _WhichOneofReturnType__sd | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
 
 Global___Measurement: _TypeAlias = Measurement  # noqa: Y015
@@ -220,6 +278,7 @@ class Column(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     NUMBERS_FIELD_NUMBER: _builtins.int
     TEXTS_FIELD_NUMBER: _builtins.int
+    SDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     @_builtins.property
     def numbers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
@@ -227,16 +286,21 @@ class Column(_message.Message):
 
     @_builtins.property
     def texts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def sds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Of a result only: empty, or each number's standard deviation, with NaN where it is not known."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         numbers: _abc.Iterable[_builtins.float] | None = ...,
         texts: _abc.Iterable[_builtins.str] | None = ...,
+        sds: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "numbers", b"numbers", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "numbers", b"numbers", "sds", b"sds", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -275,6 +339,9 @@ class Estimate(_message.Message):
     SD_FIELD_NUMBER: _builtins.int
     LOWER_FIELD_NUMBER: _builtins.int
     UPPER_FIELD_NUMBER: _builtins.int
+    MEDIAN_FIELD_NUMBER: _builtins.int
+    TRUE_LOWER_FIELD_NUMBER: _builtins.int
+    TRUE_UPPER_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name of the result."""
     mean: _builtins.float
@@ -284,6 +351,11 @@ class Estimate(_message.Message):
     lower: _builtins.float
     """A new measurement falls between lower and upper with probability 95%."""
     upper: _builtins.float
+    median: _builtins.float
+    """The true value, free of noise, is as likely to lie above the median as below."""
+    true_lower: _builtins.float
+    """The true value lies between true_lower and true_upper with probability 95%."""
+    true_upper: _builtins.float
     def __init__(
         self,
         *,
@@ -292,10 +364,13 @@ class Estimate(_message.Message):
         sd: _builtins.float = ...,
         lower: _builtins.float = ...,
         upper: _builtins.float = ...,
+        median: _builtins.float = ...,
+        true_lower: _builtins.float = ...,
+        true_upper: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["lower", b"lower", "mean", b"mean", "name", b"name", "sd", b"sd", "upper", b"upper"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lower", b"lower", "mean", b"mean", "median", b"median", "name", b"name", "sd", b"sd", "true_lower", b"true_lower", "true_upper", b"true_upper", "upper", b"upper"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -322,6 +397,93 @@ class Prediction(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Prediction: _TypeAlias = Prediction  # noqa: Y015
+
+@_typing.final
+class Assessment(_message.Message):
+    """How far the model of one result can be trusted. Each measurement is predicted from all the others."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    BASELINE_ERROR_FIELD_NUMBER: _builtins.int
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    NOISE_FIELD_NUMBER: _builtins.int
+    IMPORTANCES_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    PREDICTED_FIELD_NUMBER: _builtins.int
+    LOWER_FIELD_NUMBER: _builtins.int
+    UPPER_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The name of the result."""
+    error: _builtins.float
+    """The root mean square error of those predictions, in the result's units."""
+    baseline_error: _builtins.float
+    """The same for simply predicting the mean of the others. A model is of use if its error is well below this."""
+    coverage: _builtins.float
+    """The share of measurements inside their 95% intervals."""
+    noise: _builtins.float
+    """The standard deviation of the noise, at a typical value of the result."""
+    @_builtins.property
+    def importances(self) -> _containers.RepeatedCompositeFieldContainer[Global___Importance]:
+        """Most important first."""
+
+    @_builtins.property
+    def measured(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The measurements that were predicted, at most 2,000, and for each its prediction and 95% interval."""
+
+    @_builtins.property
+    def predicted(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def lower(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def upper(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        error: _builtins.float = ...,
+        baseline_error: _builtins.float = ...,
+        coverage: _builtins.float = ...,
+        noise: _builtins.float = ...,
+        importances: _abc.Iterable[Global___Importance] | None = ...,
+        measured: _abc.Iterable[_builtins.float] | None = ...,
+        predicted: _abc.Iterable[_builtins.float] | None = ...,
+        lower: _abc.Iterable[_builtins.float] | None = ...,
+        upper: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline_error", b"baseline_error", "coverage", b"coverage", "error", b"error", "importances", b"importances", "lower", b"lower", "measured", b"measured", "name", b"name", "noise", b"noise", "predicted", b"predicted", "upper", b"upper"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
+
+@_typing.final
+class Importance(_message.Message):
+    """How much one parameter matters to a result."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARAMETER_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    parameter: _builtins.str
+    share: _builtins.float
+    """Its total effect on the prediction over the bounds (Sobol's index), scaled so that the shares sum to 1."""
+    def __init__(
+        self,
+        *,
+        parameter: _builtins.str = ...,
+        share: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parameter", b"parameter", "share", b"share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Importance: _TypeAlias = Importance  # noqa: Y015
 
 @_typing.final
 class Simulator(_message.Message):

@@ -31,6 +31,7 @@ class FitRequest(_message.Message):
     OBJECTIVES_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     WARM_START_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """The kind of model. Empty means "gp"."""
     warm_start: _builtins.bytes
@@ -47,6 +48,10 @@ class FitRequest(_message.Message):
     def objectives(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Objective]:
         """The results that are optimised. The model is made most exact near their best values."""
 
+    @_builtins.property
+    def failed(self) -> _space_pb2.Table:
+        """Settings whose design failed. They teach where designs work, and nothing about the results."""
+
     def __init__(
         self,
         *,
@@ -55,10 +60,11 @@ class FitRequest(_message.Message):
         objectives: _abc.Iterable[_space_pb2.Objective] | None = ...,
         kind: _builtins.str = ...,
         warm_start: _builtins.bytes = ...,
+        failed: _space_pb2.Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "kind", b"kind", "objectives", b"objectives", "space", b"space", "warm_start", b"warm_start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "objectives", b"objectives", "space", b"space", "warm_start", b"warm_start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -123,19 +129,71 @@ class EvaluateResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PREDICTIONS_FIELD_NUMBER: _builtins.int
+    NOISY_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def predictions(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Prediction]:
         """In the order of the settings."""
+
+    @_builtins.property
+    def noisy(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The results that scatter so much that the model is a better guide than one measurement."""
 
     def __init__(
         self,
         *,
         predictions: _abc.Iterable[_space_pb2.Prediction] | None = ...,
+        noisy: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["predictions", b"predictions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["noisy", b"noisy", "predictions", b"predictions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EvaluateResponse: _TypeAlias = EvaluateResponse  # noqa: Y015
+
+@_typing.final
+class AssessRequest(_message.Message):
+    """The model to assess."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def model(self) -> _model_pb2.Model: ...
+    def __init__(
+        self,
+        *,
+        model: _model_pb2.Model | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessRequest: _TypeAlias = AssessRequest  # noqa: Y015
+
+@_typing.final
+class AssessResponse(_message.Message):
+    """How far it can be trusted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSESSMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def assessments(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Assessment]:
+        """One for each result that is modelled."""
+
+    def __init__(
+        self,
+        *,
+        assessments: _abc.Iterable[_space_pb2.Assessment] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015

@@ -46,6 +46,11 @@ class SurrogateServiceStub:
                 request_serializer=leadline_dot_v1_dot_surrogate__pb2.EvaluateRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_surrogate__pb2.EvaluateResponse.FromString,
                 _registered_method=True)
+        self.Assess = channel.unary_unary(
+                '/leadline.v1.SurrogateService/Assess',
+                request_serializer=leadline_dot_v1_dot_surrogate__pb2.AssessRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_surrogate__pb2.AssessResponse.FromString,
+                _registered_method=True)
 
 
 class SurrogateServiceServicer:
@@ -67,6 +72,13 @@ class SurrogateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Assess(self, request, context):
+        """Says how well a fitted model predicts its own data, and which parameters matter.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SurrogateServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -79,6 +91,11 @@ def add_SurrogateServiceServicer_to_server(servicer, server):
                     servicer.Evaluate,
                     request_deserializer=leadline_dot_v1_dot_surrogate__pb2.EvaluateRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_surrogate__pb2.EvaluateResponse.SerializeToString,
+            ),
+            'Assess': grpc.unary_unary_rpc_method_handler(
+                    servicer.Assess,
+                    request_deserializer=leadline_dot_v1_dot_surrogate__pb2.AssessRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_surrogate__pb2.AssessResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -137,6 +154,33 @@ class SurrogateService:
             '/leadline.v1.SurrogateService/Evaluate',
             leadline_dot_v1_dot_surrogate__pb2.EvaluateRequest.SerializeToString,
             leadline_dot_v1_dot_surrogate__pb2.EvaluateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Assess(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.SurrogateService/Assess',
+            leadline_dot_v1_dot_surrogate__pb2.AssessRequest.SerializeToString,
+            leadline_dot_v1_dot_surrogate__pb2.AssessResponse.FromString,
             options,
             channel_credentials,
             insecure,

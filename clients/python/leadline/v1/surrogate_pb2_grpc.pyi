@@ -39,6 +39,8 @@ class SurrogateServiceStub:
     """Fits a model to a table of settings and results."""
     Evaluate: _grpc.UnaryUnaryMultiCallable[_surrogate_pb2.EvaluateRequest, _surrogate_pb2.EvaluateResponse]
     """Evaluates a fitted model at some settings."""
+    Assess: _grpc.UnaryUnaryMultiCallable[_surrogate_pb2.AssessRequest, _surrogate_pb2.AssessResponse]
+    """Says how well a fitted model predicts its own data, and which parameters matter."""
 
 @_typing.type_check_only
 class SurrogateServiceAsyncStub(SurrogateServiceStub):
@@ -51,6 +53,8 @@ class SurrogateServiceAsyncStub(SurrogateServiceStub):
     """Fits a model to a table of settings and results."""
     Evaluate: _aio.UnaryUnaryMultiCallable[_surrogate_pb2.EvaluateRequest, _surrogate_pb2.EvaluateResponse]  # type: ignore[assignment]
     """Evaluates a fitted model at some settings."""
+    Assess: _aio.UnaryUnaryMultiCallable[_surrogate_pb2.AssessRequest, _surrogate_pb2.AssessResponse]  # type: ignore[assignment]
+    """Says how well a fitted model predicts its own data, and which parameters matter."""
 
 class SurrogateServiceServicer(metaclass=_abc_1.ABCMeta):
     """Fits models and predicts with them. Every answer follows from the request alone,
@@ -72,5 +76,13 @@ class SurrogateServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_surrogate_pb2.EvaluateResponse, _abc.Awaitable[_surrogate_pb2.EvaluateResponse]]:
         """Evaluates a fitted model at some settings."""
+
+    @_abc_1.abstractmethod
+    def Assess(
+        self,
+        request: _surrogate_pb2.AssessRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_surrogate_pb2.AssessResponse, _abc.Awaitable[_surrogate_pb2.AssessResponse]]:
+        """Says how well a fitted model predicts its own data, and which parameters matter."""
 
 def add_SurrogateServiceServicer_to_server(servicer: SurrogateServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

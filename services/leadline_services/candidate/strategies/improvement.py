@@ -23,7 +23,7 @@ def _has_learnt(task: Task) -> bool:
     if task.model is None:
         return False
     enough = 1 + min(int(START * len(task.domain.space)), MOST)
-    columns = [task.model.results[goal.name] for goal in task.objectives if goal.name in task.model.posteriors]
+    columns = [task.model.data.results[goal.name] for goal in task.objectives if goal.name in task.model.posteriors]
     measured = [values[np.isfinite(values)] for values in columns]
     return len(measured) == len(task.objectives) and all(
         len(values) >= enough and np.ptp(values) for values in measured

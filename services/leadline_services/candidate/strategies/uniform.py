@@ -5,15 +5,13 @@ import numpy as np
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
 
-_ATTEMPTS = 20
-
 
 def propose(task: Task) -> Array:
-    chosen = task.pending[:0]
-    misses = 0
-    while len(chosen) < task.count and misses < _ATTEMPTS:
-        rows = task.domain.sample(task.random, task.count - len(chosen))
-        task.domain.take(rows)
+    domain, chosen = task.domain, task.pending[:0]
+    while left := task.count - len(chosen):
+        # The first setting settles the parameters that the batch shares.
+        if not len(rows := domain.sample(1 if domain.space.shared and not len(chosen) else left)):
+            break
+        domain.take(rows)
         chosen = np.concatenate([chosen, rows])
-        misses += not len(rows)
     return chosen

@@ -1,0 +1,64 @@
+"""Checks a tree against the names that it may use, and puts numbers in the place of choices."""
+
+from collections.abc import Collection
+
+from leadline.errors import InvalidArgument, quoted, unknown
+from leadline_services.expressions.evaluation import ARITHMETIC, EXTREMES, FUNCTIONS, is_condition
+from leadline_services.expressions.syntax import COMPARISONS, Call, Name, Node, Number, Text
+from leadline_services.parameters import Categorical
+from leadline_services.space import Space
+
+_NAMED_FUNCTIONS = (*FUNCTIONS, *EXTREMES, "count")
+
+
+class Binder:
+    """`numbers` are the names that stand for numbers, besides the space's."""
+
+    def __init__(self, space: Space, numbers: Collection[str], field: str) -> None:
+        self._space, self._field = space, field
+        self._names = dict.fromkeys([*space.by_name, *numbers])
+
+    def condition(self, node: Node) -> Node:
+        if not isinstance(node, Call) or not is_condition(node):
+            raise self._refusal("needs a condition where it has a value; compare it with <=, >= or ==")
+        if node.function not in COMPARISONS:
+            return Call(node.function, tuple(map(self.condition, node.arguments)))
+        if categories := [category for side in node.arguments if (category := self._category(side))]:
+            if node.function not in ("==", "!="):
+                raise self._refusal(f"the choices of {quoted(categories[0].name)} have no order; use == or !=")
+            return Call(node.function, tuple(self._choice(side, categories[0]) for side in node.arguments))
+        return Call(node.function, tuple(map(self.number, node.arguments)))
+
+    def number(self, node: Node) -> Node:
+        if isinstance(node, Call):
+            return self.condition(node) if is_condition(node) else self._function(node)
+        if isinstance(node, Text):
+            raise self._refusal(f"{quoted(node.value)} is text, for comparing with a category; names go in backticks")
+        if isinstance(node, Name) and node.name not in self._names:
+            raise self._refusal(unknown("name", node.name, self._names))
+        if category := self._category(node):
+            raise self._refusal(f"{quoted(category.name)} is a category; compare it with a choice by == or !=")
+        return node
+
+    def _function(self, call: Call) -> Node:
+        if call.function not in (*_NAMED_FUNCTIONS, *ARITHMETIC, "-"):
+            raise self._refusal(unknown("function", call.function, _NAMED_FUNCTIONS))
+        if call.function in FUNCTIONS and len(call.arguments) != 1:
+            raise self._refusal(f"{call.function} has {len(call.arguments)} arguments; give it one")
+        return Call(call.function, tuple(map(self.number, call.arguments)))
+
+    def _category(self, node: Node) -> Categorical | None:
+        parameter = self._space.by_name.get(node.name) if isinstance(node, Name) else None
+        return parameter if isinstance(parameter, Categorical) else None
+
+    def _choice(self, node: Node, category: Categorical) -> Node:
+        if self._category(node):
+            return node
+        if not isinstance(node, Text):
+            raise self._refusal(f"compare {quoted(category.name)} with one of its choices, in quotes")
+        if node.value not in category.indices:
+            raise self._refusal(unknown("choice", node.value, category.choices))
+        return Number(self._space.choice_codes[node.value])
+
+    def _refusal(self, problem: str) -> InvalidArgument:
+        return InvalidArgument(problem, field=self._field)
