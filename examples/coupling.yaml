@@ -6,6 +6,11 @@ parameters:
   - {name: loading, min: 0.1, max: 5, log: true, unit: mol%}
   - {name: concentration, values: [0.057, 0.1, 0.153], unit: M}
   - {name: ligand, choices: [XPhos, SPhos, PPh3]}
+  - {name: water, min: 0, max: 1, step: 0.05}
+  - {name: dioxane, min: 0, max: 1, step: 0.05}
 objectives:
   - {name: yield, goal: maximize}
 results: [impurity]
+constraints:
+  - water + dioxane == 1
+  - impurity <= 2

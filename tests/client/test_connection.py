@@ -91,4 +91,4 @@ def test_a_run_resumes_after_ctrl_c_and_after_a_kill(loop_spec):
     answer = command("run", "loop.json")
     trials = command("trials", loop_spec["name"])
     assert [trial["state"] for trial in trials] == ["completed"] * 12
-    assert answer["best"] == max(trials, key=lambda trial: trial["results"]["protein"])
+    assert answer["best"]["luckiest"] == max(trials, key=lambda trial: trial["results"]["protein"])

@@ -9,7 +9,7 @@ from tests.support.calls import named, refused, spec
 def test_an_identical_campaign_is_returned_and_a_different_one_refused(api, name):
     first = api.CreateCampaign(spec=spec(name)).campaign
     assert api.CreateCampaign(spec=spec(name)).campaign == first
-    with refused(errors.AlreadyExists, "name", "seed, budget"):
+    with refused(errors.AlreadyExists, "name", "seed from unset to 1; budget from unset to 5"):
         api.CreateCampaign(spec=spec(name, seed=1, budget=5))
     assert api.GetCampaign(campaign=name).campaign == first
 
@@ -40,6 +40,12 @@ BAD_SPECS = [
     ({"objectives": [{"name": "y", "goal": "maximise"}]}, "objectives[0].goal", "did you mean 'maximize'"),
     ({"objectives": [{"name": "x", "goal": "maximize"}]}, "objectives[0].name", "already"),
     ({"results": ["y"]}, "results[0]", "already"),
+    ({"objectives": [{"name": f"y{n}", "target": 1} for n in range(7)]}, "objectives", "at most 6"),
+    ({"constraints": ["x <= 1", "w <= 1"]}, "constraints[1]", "unknown name"),
+    ({"constraints": ["x >= 0.6", "x <= 0.4"]}, "constraints", "no setting was found"),
+    ({"candidates": {}}, "candidates", "empty"),
+    ({"candidates": {"columns": [{"name": "x", "numbers": [0.5, 1.5]}]}}, "candidates[1].x", "from 0 to 1"),
+    ({"candidates": {"columns": [{"name": "x", "numbers": [0.5]}]}, "constraints": ["x < 0.5"]}, "candidates", "none"),
     ({"budget": 0}, "budget", "from 1"),
     ({"budget": 50_001}, "budget", "50,000"),
     ({"parallel": 2}, "parallel", "name a simulator"),

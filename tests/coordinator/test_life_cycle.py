@@ -19,7 +19,7 @@ class LifeCycle(RuleBasedStateMachine):
         super().__init__()
         self.campaign = client.create(spec(uuid.uuid4().hex, budget=BUDGET))
         self.expected = {}  # id: (state, results)
-        self.imported = set()
+        self.imported, self.excluded, self.budget = set(), set(), BUDGET
 
     def spent(self):
         run_here = [state for id, (state, _) in self.expected.items() if id not in self.imported]
@@ -28,7 +28,7 @@ class LifeCycle(RuleBasedStateMachine):
     @rule(count=st.integers(1, 3))
     def suggest(self, count):
         trials = self.campaign.suggest(count)
-        assert len(trials) == max(0, min(count, BUDGET - self.spent()))
+        assert len(trials) == max(0, min(count, self.budget - self.spent()))
         self.expected |= {trial.id: ("pending", {}) for trial in trials}
 
     @rule(results=some_results)
@@ -52,6 +52,18 @@ class LifeCycle(RuleBasedStateMachine):
         contradicts = self.expected[id][0] in {"completed", "failed"} - {end}
         self.send(Report(id, state=end, correction=correction), contradicts, (end, {}))
 
+    @rule(budget=st.integers(1, 8))
+    def change_the_budget(self, budget):
+        assert bool(self.campaign.update(budget=budget)) == (budget != self.budget)
+        self.budget = budget
+
+    @precondition(lambda self: self.expected)
+    @rule(pick=st.integers(0, 9))
+    def exclude_or_include(self, pick):
+        id = pick % len(self.expected) + 1
+        (self.campaign.include if id in self.excluded else self.campaign.exclude)(id)
+        self.excluded ^= {id}
+
     def send(self, report, contradicts, after):
         if contradicts and not report.correction:
             with pytest.raises(errors.FailedPrecondition):
@@ -69,7 +81,11 @@ class LifeCycle(RuleBasedStateMachine):
         for state in ("pending", "completed", "failed", "lost", "abandoned"):
             assert getattr(status, state) == states.count(state)
         measured = {id: results["y"] for id, (_, results) in self.expected.items() if "y" in results}
-        assert getattr(self.campaign.best(), "id", None) == max(measured, key=measured.get, default=None)
+        measured = {id: y for id, y in measured.items() if id not in self.excluded}
+        assert {trial.id for trial in self.campaign.trials() if trial.excluded} == self.excluded
+        assert getattr(self.campaign.best(measured_only=True), "id", None) == max(
+            measured, key=measured.get, default=None
+        )
 
 
 def test_any_sequence_of_calls_follows_the_rules(client):

@@ -28,7 +28,7 @@ def test_a_campaign_works_up_to_its_limit_of_trials_and_then_refuses(api, campai
         api.AddTrials(campaign=name, trials=[old] * count)
     (last,) = campaign.suggest()
     campaign.report(last.id, {"y": 2})
-    assert campaign.best().id == limits.TRIALS
+    assert campaign.best(measured_only=True).id == limits.TRIALS
     for call in (campaign.suggest, lambda: campaign.repeat(1), lambda: campaign.add({"x": 0}, {"y": 0})):
         with pytest.raises(errors.ResourceExhausted, match="50,000 trials"):
             call()

@@ -153,3 +153,25 @@ def test_a_shipped_simulator_runs_in_a_loop_and_alone_with_the_same_result(clien
     assert campaign.wait(60).completed == 3
     best = campaign.best()
     assert client.simulate("park-ramirez", best.parameters).results == best.results
+
+
+def test_an_update_wakes_a_finished_loop_and_reaches_its_runs(loops, simulations, name):
+    campaign = loops.create(loop_spec(name, budget=1))
+    simulations.await_running(campaign.uid, "1-1")
+    simulations.end(f"{campaign.uid}-1-1", y=1)
+    assert campaign.wait(30).state == "finished"
+    with pytest.raises(leadline.FailedPrecondition, match="only its time_limit"):
+        campaign.update(simulator={"name": "mock", "settings": {"stages": 3}})
+    campaign.update(budget=4, parallel=2, time_limit=90)
+    simulations.await_running(campaign.uid, "2-1", "3-1")
+    assert simulations.started[f"{campaign.uid}-2-1"].simulator.time_limit == 90
+
+
+def test_fewer_slots_let_running_simulations_finish(loops, simulations, name):
+    campaign = loops.create(loop_spec(name, parallel=3))
+    simulations.await_running(campaign.uid, "1-1", "2-1", "3-1")
+    campaign.update(parallel=1)
+    for trial in (1, 3, 2):
+        simulations.end(f"{campaign.uid}-{trial}-1", y=1)
+        until(lambda trial=trial: campaign.trial(trial).state == "completed", 10)
+    simulations.await_running(campaign.uid, "4-1")

@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from leadline import errors
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as pb
-from leadline_services.coordinator import definition, evidence, trials
+from leadline_services.coordinator import definition, evidence, ranking, trials
 from leadline_services.coordinator.lifecycle import State
 from leadline_services.coordinator.store import schema
 from leadline_services.coordinator.store.books import Store
@@ -63,8 +63,8 @@ def test_an_older_view_is_not_served_newer_evidence(store):
         with store.write() as books:
             trials.add(books.open(name), [pb.NewTrial(parameters=values(x=0.1), results=named(y=2))], "trials")
         with store.read() as newer:
-            assert evidence.gather(newer.open(name)).best() == 2
-        assert evidence.gather(ledger).best() == 1
+            assert ranking.by_measurement(evidence.gather(newer.open(name))).leaders == [1]
+        assert ranking.by_measurement(evidence.gather(ledger)).leaders == [0]
 
 
 def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
@@ -82,7 +82,7 @@ def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
             assert ledger.trials(State.PENDING) == [trial]
             trials.report(ledger, [pb.Report(trial_id=trial.id, results=named(y=2))])
             assert len(ledger.history(trial.id)) == 2
-            assert known.caught_up(ledger).best() == trial.id
+            assert ranking.by_measurement(known.caught_up(ledger)).leaders == [trial.id - 1]
             sqlite.set_progress_handler(None, 0)
         return len(steps)
 

@@ -10,10 +10,23 @@ from typing import Any
 
 from leadline import messages, scalars
 from leadline.connection import Connection
-from leadline.errors import DeadlineExceeded, Error
+from leadline.errors import DeadlineExceeded, Error, InvalidArgument
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import Estimate, Event, ImportSummary, NewTrial, Report, Status, Suggestions, Trial, TrialRecord
+from leadline.values import (
+    Assessment,
+    Estimate,
+    Event,
+    ImportSummary,
+    Leader,
+    NewTrial,
+    Report,
+    Slices,
+    Status,
+    Suggestions,
+    Trial,
+    TrialRecord,
+)
 from leadline.vocabulary import Vocabulary
 
 Named = Mapping[str, Any]  # parameters, results or labels, by name
@@ -30,7 +43,10 @@ class Campaign:
     def __init__(self, connection: Connection, campaign: campaign_pb2.Campaign) -> None:
         self._connection = connection
         self.name = campaign.spec.name
-        self.uid = campaign.uid
+        self._take(campaign)
+
+    def _take(self, campaign: campaign_pb2.Campaign) -> None:
+        self.uid, self.revision = campaign.uid, campaign.revision
         self.spec = messages.read_document(campaign.spec)
         self._vocabulary = Vocabulary.of(self.spec)
 
@@ -40,8 +56,36 @@ class Campaign:
     # The campaign
 
     def status(self) -> Status:
-        request = api.GetCampaignRequest(campaign=self.name)
-        return messages.read_status(self._connection.call("GetCampaign", request).campaign)
+        """Also brings `spec` and `revision` up to date, if someone else has changed the campaign."""
+        campaign = self._connection.call("GetCampaign", api.GetCampaignRequest(campaign=self.name)).campaign
+        if (campaign.uid, campaign.revision) != (self.uid, self.revision):
+            self._take(campaign)
+        return messages.read_status(campaign)
+
+    def update(
+        self,
+        spec: str | os.PathLike[str] | Named | campaign_pb2.CampaignSpec | None = None,
+        *,
+        revision: int = 0,
+        request_id: str | None = None,
+        **changes: Any,
+    ) -> list[str]:
+        """Changes the campaign, keeps its trials, and says what changed.
+
+        Give a whole file or dict, or only the keys to replace: `update(budget=80)`. None clears a key, and
+        `time_limit` is the simulator's. With a `revision`, it is refused if the campaign has moved on from that.
+        """
+        from leadline import specs
+
+        if (spec is None) == (not changes):
+            raise InvalidArgument("give either a whole campaign, or the keys to change, as in budget=80")
+        message, mask = specs.changes(changes, self.spec) if changes else (specs.load(spec), ["*"])
+        request = api.UpdateCampaignRequest(
+            campaign=self.name, spec=message, update_mask=mask, revision=scalars.whole(revision, "revision")
+        )
+        response = self._connection.write("UpdateCampaign", request, request_id)
+        self._take(response.campaign)
+        return list(response.changes)
 
     def pause(self, reason: str = "", *, request_id: str | None = None) -> Status:
         """Stops new suggestions and simulations. Results are still taken."""
@@ -63,11 +107,18 @@ class Campaign:
 
     # New trials
 
-    def suggest(self, count: int = 1, *, labels: Named | None = None, request_id: str | None = None) -> Suggestions:
-        """New pending trials: fewer than `count` only when the space or the budget has no more."""
+    def suggest(
+        self, count: int = 1, *, fixed: Named | None = None, labels: Named | None = None, request_id: str | None = None
+    ) -> Suggestions:
+        """New pending trials: fewer than `count` only when the space or the budget has no more.
+
+        `fixed` gives values that all of them must have, such as today's humidity.
+        """
         if (count := scalars.whole(count, "count")) == 0:  # on the wire, 0 means 1
             return Suggestions()
         request = api.SuggestTrialsRequest(campaign=self.name, count=count, labels=messages.write_labels(labels))
+        if fixed is not None:
+            request.fixed.extend(messages.write_values(fixed, self._vocabulary.choices, "fixed"))
         response = self._connection.write("SuggestTrials", request, request_id)
         return Suggestions(map(messages.read_trial, response.trials), response.shortfall)
 
@@ -76,13 +127,15 @@ class Campaign:
         parameters: Named,
         results: Named | None = None,
         *,
+        sds: Named | None = None,
+        actual: Named | None = None,
         state: str | None = None,
         reason: str = "",
         labels: Named | None = None,
         request_id: str | None = None,
     ) -> Trial:
         """Adds a result from elsewhere or, with no results, a trial to run."""
-        trial = NewTrial(parameters, _given(results), state, reason, _given(labels))
+        trial = NewTrial(parameters, _given(results), state, reason, _given(labels), _given(sds), _given(actual))
         with _only("trials"):
             return self.add_many([trial], request_id=request_id)[0]
 
@@ -105,14 +158,27 @@ class Campaign:
     # How trials end
 
     def report(
-        self, trial_id: int, results: Named, *, labels: Named | None = None, request_id: str | None = None
+        self,
+        trial_id: int,
+        results: Named,
+        *,
+        sds: Named | None = None,
+        actual: Named | None = None,
+        labels: Named | None = None,
+        request_id: str | None = None,
     ) -> Trial:
-        """Stores results. One that is None or left out is not measured, and may be reported later."""
-        return self._report(Report(trial_id, results, labels=_given(labels)), request_id)
+        """Stores results. One that is None or left out is not measured, and may be reported later.
 
-    def fail(self, trial_id: int, reason: str = "", *, request_id: str | None = None) -> Trial:
+        `sds` are the results' standard deviations, where known. `actual` is what was really run, where it differs.
+        """
+        report = Report(trial_id, results, labels=_given(labels), sds=_given(sds), actual=_given(actual))
+        return self._report(report, request_id)
+
+    def fail(
+        self, trial_id: int, reason: str = "", *, actual: Named | None = None, request_id: str | None = None
+    ) -> Trial:
         """Says that the design itself does not work."""
-        return self._report(Report(trial_id, state="failed", reason=reason), request_id)
+        return self._report(Report(trial_id, state="failed", reason=reason, actual=_given(actual)), request_id)
 
     def lose(self, trial_id: int, reason: str = "", *, request_id: str | None = None) -> Trial:
         """Says that the trial gave no result, through no fault of the design."""
@@ -127,20 +193,26 @@ class Campaign:
         trial_id: int,
         results: Named | None = None,
         *,
+        sds: Named | None = None,
+        actual: Named | None = None,
         state: str = "completed",
         reason: str = "",
         request_id: str | None = None,
     ) -> Trial:
-        """Replaces stored results or the state; a result of None is removed. The history keeps the old values."""
-        return self._report(Report(trial_id, _given(results), state, reason, correction=True), request_id)
+        """Replaces stored values or the state; a result of None is removed. The history keeps the old values."""
+        report = Report(
+            trial_id, _given(results), state, reason, correction=True, sds=_given(sds), actual=_given(actual)
+        )
+        return self._report(report, request_id)
 
     def report_many(
         self, reports: Iterable[Report], additions: Iterable[NewTrial] = (), *, request_id: str | None = None
     ) -> list[Trial]:
         """Stores a whole plate, or none of it. Returns the reported trials, then the additions."""
+        choices = self._vocabulary.choices
         request = api.ReportTrialsRequest(
             campaign=self.name,
-            reports=[messages.write_report(report, f"reports[{at}]") for at, report in enumerate(reports)],
+            reports=[messages.write_report(report, choices, f"reports[{at}]") for at, report in enumerate(reports)],
             additions=self._new_trials(additions, "additions"),
         )
         return list(map(messages.read_trial, self._connection.write("ReportTrials", request, request_id).trials))
@@ -151,13 +223,30 @@ class Campaign:
 
     def label(self, trial_ids: int | Iterable[int], labels: Named, *, request_id: str | None = None) -> list[Trial]:
         """Sets labels on one trial or several. None or "" removes a label."""
-        ids = trial_ids if isinstance(trial_ids, Iterable) and not isinstance(trial_ids, str) else [trial_ids]
         request = api.LabelTrialsRequest(
-            campaign=self.name,
-            trial_ids=[scalars.whole(trial_id, "trial_ids") for trial_id in ids],
-            labels=messages.write_labels(labels),
+            campaign=self.name, trial_ids=_ids(trial_ids), labels=messages.write_labels(labels)
         )
         return list(map(messages.read_trial, self._connection.write("LabelTrials", request, request_id).trials))
+
+    def exclude(
+        self, trial_ids: int | Iterable[int], reason: str = "", *, request_id: str | None = None
+    ) -> list[Trial]:
+        """Sets one trial or several aside: they are kept, but teach nothing and are never the best."""
+        return self._exclude(trial_ids, reason, request_id, include=False)
+
+    def include(
+        self, trial_ids: int | Iterable[int], reason: str = "", *, request_id: str | None = None
+    ) -> list[Trial]:
+        """Undoes `exclude`."""
+        return self._exclude(trial_ids, reason, request_id, include=True)
+
+    def _exclude(
+        self, trial_ids: int | Iterable[int], reason: str, request_id: str | None, *, include: bool
+    ) -> list[Trial]:
+        request = api.ExcludeTrialsRequest(
+            campaign=self.name, trial_ids=_ids(trial_ids), reason=scalars.text(reason, "reason"), include=include
+        )
+        return list(map(messages.read_trial, self._connection.write("ExcludeTrials", request, request_id).trials))
 
     # Reading
 
@@ -177,10 +266,37 @@ class Campaign:
         pages = self._connection.pages("ListTrials", request)
         return [messages.read_trial(trial) for page in pages for trial in page.trials]
 
-    def best(self) -> Trial | None:
-        """The best completed trial in the space, or None before the first result."""
-        response = self._connection.call("GetBest", api.GetBestRequest(campaign=self.name))
-        return messages.read_trial(response.trial) if response.HasField("trial") else None
+    def best(self, *, measured_only: bool = False) -> Leader | None:
+        """The trial to trust, or None while no completed one lies in the space and keeps the constraints.
+
+        Noisy results are judged by the model, unless `measured_only`. With several objectives it is the compromise:
+        the member of `pareto()` that is nearest to the ideal, with each objective scaled to its range there.
+        """
+        response = self._best(measured_only)
+        return messages.read_leaders(response)[int(response.recommended)] if response.leaders else None
+
+    def pareto(self, *, measured_only: bool = False) -> list[Leader]:
+        """The trials that no other beats on every objective, best first by the first."""
+        return messages.read_leaders(self._best(measured_only))
+
+    def _best(self, measured_only: bool) -> Any:
+        request = api.GetBestRequest(campaign=self.name, measured_only=scalars.boolean(measured_only, "measured_only"))
+        return self._connection.call("GetBest", request)
+
+    def assess(self) -> dict[str, Assessment]:
+        """For each result: how well the model predicts it, and which parameters matter."""
+        response = self._connection.call("AssessModel", api.AssessModelRequest(campaign=self.name))
+        return {each.name: messages.read_assessment(each) for each in response.assessments}
+
+    def slices(self, through: Named | None = None, *, along: str | Iterable[str] = (), points: int = 0) -> Slices:
+        """The prediction along each parameter, or those named. What `through` leaves out is the best trial's."""
+        request = api.GetSlicesRequest(
+            campaign=self.name,
+            through=messages.write_values(through, self._vocabulary.choices, "through"),
+            parameters=[scalars.text(name, "along") for name in ([along] if isinstance(along, str) else along)],
+            points=scalars.whole(points, "points"),
+        )
+        return messages.read_slices(self._connection.call("GetSlices", request))
 
     def predict(self, settings: Iterable[Named]) -> list[dict[str, Estimate]]:
         """For each setting, an estimate of each result."""
@@ -190,7 +306,7 @@ class Campaign:
         for at, setting in enumerate(settings):
             parameters = messages.write_values(setting, self._vocabulary.choices, f"settings[{at}].parameters")
             request.settings.append(space_pb2.Setting(parameters=parameters))
-        return list(map(messages.read_prediction, self._connection.call("Predict", request).predictions))
+        return list(map(messages.read_estimates, self._connection.call("Predict", request).predictions))
 
     def events(self, after: int = 0) -> list[Event]:
         """The events so far whose sequence is above `after`."""
@@ -219,6 +335,7 @@ class Campaign:
 
         with writer.new_file(Path(path), overwrite=overwrite) as file:
             trials = self.trials()
+            self.status()  # an update may have declared more results
             writer.write(file, layout.export(self._vocabulary, trials, self.uid))
         return trials
 
@@ -240,6 +357,7 @@ class Campaign:
         """
         from leadline.sheets import entries, plan
 
+        self.status()  # an update may have declared more results or choices
         read = entries.read(Path(path), self._vocabulary, ignore, rename or {}, decimal)
         planned = plan.Plan(read, self._vocabulary, self.uid, self.trials(), self.events, correct=correct, again=again)
         stored = []
@@ -247,6 +365,11 @@ class Campaign:
             with planned.naming_lines():
                 stored = self.report_many(planned.reports, planned.additions, request_id=request_id or planned.id)
         return planned.summary(stored)
+
+
+def _ids(given: int | Iterable[int]) -> list[int]:
+    ids = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [scalars.whole(trial_id, "trial_ids") for trial_id in ids]
 
 
 def _given(named: Named | None) -> Named:

@@ -1,5 +1,6 @@
 """Plain values to and from the API's messages. Nothing here calls a server."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from leadline import scalars, values
-from leadline.errors import InvalidArgument, unknown
+from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.v1 import coordinator_pb2 as api
 
@@ -40,11 +41,18 @@ def write_values(given: object, choices: Choices, field: str) -> list[space_pb2.
     return written
 
 
-def write_results(results: object, field: str) -> list[space_pb2.Measurement]:
-    return [
+def write_results(results: object, sds: object, field: str) -> list[space_pb2.Measurement]:
+    written = [
         space_pb2.Measurement(name=name, value=None if value is None else scalars.number(value, f"{field}.{name}"))
         for name, value in scalars.pairs(results, field)
     ]
+    for name, sd in scalars.pairs(sds, f"{field.removesuffix('results')}sds"):
+        if sd is None:
+            continue
+        if (measurement := next((each for each in written if each.name == name), None)) is None:
+            raise InvalidArgument(f"has an sd for {quoted(name)} but no value; give the result too", field=field)
+        measurement.sd = scalars.number(sd, f"{field}.{name}.sd")
+    return written
 
 
 def write_labels(labels: object, field: str = "labels") -> list[campaign_pb2.Label]:
@@ -54,13 +62,13 @@ def write_labels(labels: object, field: str = "labels") -> list[campaign_pb2.Lab
     ]
 
 
-def write_report(report: values.Report, field: str) -> api.Report:
+def write_report(report: values.Report, choices: Choices, field: str) -> api.Report:
     if not isinstance(report, values.Report):
         raise scalars.wrong(report, "a leadline.Report", field)
     return api.Report(
         trial_id=scalars.whole(report.trial_id, f"{field}.trial_id"),
         correction=scalars.boolean(report.correction, f"{field}.correction"),
-        **_write_outcome(report, field),
+        **_write_outcome(report, choices, field),
     )
 
 
@@ -68,12 +76,18 @@ def write_new_trial(trial: values.NewTrial, choices: Choices, field: str) -> api
     if not isinstance(trial, values.NewTrial):
         raise scalars.wrong(trial, "a leadline.NewTrial", field)
     parameters = write_values(trial.parameters, choices, f"{field}.parameters")
-    return api.NewTrial(parameters=parameters, **_write_outcome(trial, field))
+    return api.NewTrial(
+        parameters=parameters,
+        excluded=scalars.boolean(trial.excluded, f"{field}.excluded"),
+        exclusion_reason=scalars.text(trial.exclusion_reason, f"{field}.exclusion_reason"),
+        **_write_outcome(trial, choices, field),
+    )
 
 
-def _write_outcome(outcome: values.Report | values.NewTrial, field: str) -> dict[str, Any]:
+def _write_outcome(outcome: values.Report | values.NewTrial, choices: Choices, field: str) -> dict[str, Any]:
     return {
-        "results": write_results(outcome.results, f"{field}.results"),
+        "results": write_results(outcome.results, outcome.sds, f"{field}.results"),
+        "actual": write_values(outcome.actual, choices, f"{field}.actual"),
         "state": write_state(outcome.state, f"{field}.state"),
         "reason": scalars.text(outcome.reason, f"{field}.reason"),
         "labels": write_labels(outcome.labels, f"{field}.labels"),
@@ -88,6 +102,10 @@ def _read_results(results: Iterable[space_pb2.Measurement]) -> dict[str, float]:
     return {result.name: result.value for result in results if result.HasField("value")}
 
 
+def _read_sds(results: Iterable[space_pb2.Measurement]) -> dict[str, float]:
+    return {result.name: result.sd for result in results if result.HasField("sd")}
+
+
 def read_trial(trial: campaign_pb2.Trial) -> values.Trial:
     return values.Trial(
         id=trial.id,
@@ -99,6 +117,10 @@ def read_trial(trial: campaign_pb2.Trial) -> values.Trial:
         origin=trial.origin,
         create_time=trial.create_time,
         end_time=trial.end_time,
+        sds=_read_sds(trial.results),
+        actual=read_values(trial.actual),
+        excluded=trial.excluded,
+        exclusion_reason=trial.exclusion_reason,
     )
 
 
@@ -111,6 +133,9 @@ def read_event(event: campaign_pb2.Event) -> values.Event:
         state=_STATES.get(event.state),
         results=_read_results(event.results),
         reason=event.reason,
+        sds=_read_sds(event.results),
+        actual=read_values(event.actual),
+        attempt=event.attempt or None,
     )
 
 
@@ -130,6 +155,8 @@ def read_status(campaign: campaign_pb2.Campaign) -> values.Status:
         abandoned=campaign.abandoned,
         spent=campaign.spent,
         budget=campaign.spec.budget if campaign.spec.HasField("budget") else None,
+        revision=campaign.revision,
+        candidate_count=campaign.candidate_count,
         uid=campaign.uid,
         create_time=campaign.create_time,
         spec=read_document(campaign.spec),
@@ -142,6 +169,8 @@ def read_document(message: Message) -> dict[str, Any]:
 
 
 def _read_field(field: FieldDescriptor, value: Any) -> Any:
+    if field.containing_type is space_pb2.ChoiceDescriptor.DESCRIPTOR and field.is_repeated:
+        return [None if math.isnan(number) else number for number in value]  # JSON has no NaN
     if field.message_type is None:
         return list(value) if field.is_repeated else value
     if not field.is_repeated:
@@ -149,8 +178,47 @@ def _read_field(field: FieldDescriptor, value: Any) -> Any:
     return read_values(value) if field.message_type is space_pb2.Value.DESCRIPTOR else list(map(read_document, value))
 
 
-def read_prediction(prediction: space_pb2.Prediction) -> dict[str, values.Estimate]:
-    return {each.name: values.Estimate(each.mean, each.sd, each.lower, each.upper) for each in prediction.estimates}
+def read_estimates(holder: space_pb2.Prediction | api.Leader) -> dict[str, values.Estimate]:
+    return {
+        each.name: values.Estimate(
+            each.mean, each.sd, each.lower, each.upper, each.median, each.true_lower, each.true_upper
+        )
+        for each in holder.estimates
+    }
+
+
+def read_leaders(best: api.GetBestResponse) -> list[values.Leader]:
+    luckiest = read_trial(best.luckiest) if best.HasField("luckiest") else None
+    return [
+        values.Leader(**vars(read_trial(leader.trial)), estimates=read_estimates(leader), luckiest=luckiest)
+        for leader in best.leaders
+    ]
+
+
+def read_assessment(assessment: space_pb2.Assessment) -> values.Assessment:
+    return values.Assessment(
+        error=assessment.error,
+        baseline_error=assessment.baseline_error,
+        coverage=assessment.coverage,
+        noise=assessment.noise,
+        importances={each.parameter: each.share for each in assessment.importances},
+        measured=list(assessment.measured),
+        predicted=list(assessment.predicted),
+        lower=list(assessment.lower),
+        upper=list(assessment.upper),
+    )
+
+
+def read_slices(response: api.GetSlicesResponse) -> values.Slices:
+    along = {
+        each.parameter: values.Slice(
+            [read_values([value])[value.name] for value in each.values],
+            list(map(read_estimates, each.predictions)),
+            list(each.allowed),
+        )
+        for each in response.slices
+    }
+    return values.Slices(read_values(response.through), along)
 
 
 def read_simulator(simulator: space_pb2.SimulatorSummary) -> values.Simulator:

@@ -2,15 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from leadline import messages, scalars
-from leadline.errors import InvalidArgument, unknown
+from leadline import limits, messages, scalars
+from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.vocabulary import Vocabulary
 
@@ -31,6 +31,19 @@ def load(source: object) -> campaign_pb2.CampaignSpec:
     return spec
 
 
+def changes(document: Mapping[str, object], current: Mapping[str, Any]) -> tuple[campaign_pb2.CampaignSpec, list[str]]:
+    """Some keys of a campaign as a spec, with the mask that names them."""
+    document, mask = dict(document), list(document)
+    if "time_limit" in document:
+        if "simulator" in document:
+            raise InvalidArgument("belongs inside the simulator that is given; move it there", field="time_limit")
+        document["simulator"] = {"time_limit": document.pop("time_limit")}
+        mask[mask.index("time_limit")] = "simulator.time_limit"
+    spec = campaign_pb2.CampaignSpec()
+    _Filler(Path(), current).fill_whole(spec, document, "")
+    return spec, mask
+
+
 def simulator(document: Mapping[str, object]) -> space_pb2.Simulator:
     message = space_pb2.Simulator()
     _Filler(Path()).fill_whole(message, document, "simulator")
@@ -38,20 +51,43 @@ def simulator(document: Mapping[str, object]) -> space_pb2.Simulator:
 
 
 class _Filler:
-    """Two kinds of field are written otherwise than in the proto: Values as a mapping, and a Table as a CSV's path."""
+    """Some fields are written otherwise than in the proto.
 
-    def __init__(self, folder: Path) -> None:
+    Values are a mapping. A Table, or a parameter's descriptors, may be a CSV's path, and candidates a list of settings.
+    """
+
+    def __init__(self, folder: Path, current: Mapping[str, Any] | None = None) -> None:
         self._folder = folder
-        self._tables: list[tuple[space_pb2.Table, Path]] = []
+        self._current = current or {}  # the campaign, when only some of its keys are given
+        self._tables: list[tuple[space_pb2.Table, object, str]] = []
+        self._descriptors: list[tuple[space_pb2.Parameter, Path, str]] = []
 
     def fill_whole(self, message: Message, document: object, path: str) -> None:
         self._fill(message, document, path)
-        if self._tables:  # last, because what the campaign declares says which columns are text
+        # Files come last, because what the campaign declares says how to read them.
+        if self._tables:
+            campaign = {**self._current, **messages.read_document(message)}
+            for table, source, field in self._tables:
+                table.CopyFrom(self._table(source, campaign, field))
+        for parameter, file, field in self._descriptors:
+            from leadline.sheets import descriptors
+
+            if not parameter.choices:
+                raise InvalidArgument(f"is for choices, and {quoted(parameter.name)} has none; list them", field=field)
+            parameter.descriptors.extend(descriptors.read(file, parameter))
+
+    def _table(self, source: object, campaign: Mapping[str, Any], field: str) -> space_pb2.Table:
+        declared = Vocabulary.of(campaign)
+        if isinstance(source, str | os.PathLike):
             from leadline.sheets import columns
 
-            declared = Vocabulary.of(messages.read_document(message))
-            for table, file in self._tables:
-                table.CopyFrom(columns.read_table(file, declared))
+            only_parameters = field == "candidates" and "simulator" not in campaign  # a simulator may have more
+            return columns.read_table(self._folder / source, declared, only_parameters=only_parameters)
+        if field != "candidates":
+            raise scalars.wrong(source, "the path of a CSV file", field)
+        if not isinstance(source, list | tuple):
+            raise scalars.wrong(source, "a list of settings, or the path of a CSV file", field)
+        return _listed_candidates(source, declared)
 
     def _fill(self, message: Message, document: object, path: str) -> None:
         fields = message.DESCRIPTOR.fields_by_name
@@ -70,6 +106,9 @@ class _Filler:
             target.extend(messages.write_values(value, {}, path))
             for each in target:
                 _finite(each.number, f"{path}.{each.name}")
+        elif field.name == "descriptors" and isinstance(value, str | os.PathLike):
+            assert isinstance(message, space_pb2.Parameter)
+            self._descriptors.append((message, self._folder / value, path))
         elif field.is_repeated:
             if isinstance(value, str | bytes | Mapping | set | frozenset) or not isinstance(value, Iterable):
                 raise scalars.wrong(value, "a list", path)
@@ -79,13 +118,32 @@ class _Filler:
                 else:
                     self._fill(target.add(), item, f"{path}[{at}]")
         elif field.message_type is space_pb2.Table.DESCRIPTOR:
-            if not isinstance(value, str | os.PathLike):
-                raise scalars.wrong(value, "the path of a CSV file", path)
-            self._tables.append((target, self._folder / value))
+            self._tables.append((target, value, path))
         elif field.message_type is not None:
             self._fill(target, value, path)
         else:
             setattr(message, field.name, _scalar(field, value, path))
+
+
+def _listed_candidates(settings: Sequence[object], declared: Vocabulary) -> space_pb2.Table:
+    limits.at_most(len(settings), limits.TRIALS, "rows", "candidates")
+    table = space_pb2.Table()
+    columns: dict[str, space_pb2.Column] = {}
+    for at, setting in enumerate(settings):
+        field = f"candidates[{at}]"
+        values = messages.write_values(setting, declared.choices, field)
+        if at == 0:
+            columns = {value.name: table.columns.add(name=value.name) for value in values}
+        for name in sorted(columns.keys() ^ {value.name for value in values}):
+            raise InvalidArgument(f"differs from the first in {quoted(name)}; give each every parameter", field=field)
+        for value in values:
+            if value.HasField("number"):
+                columns[value.name].numbers.append(_finite(value.number, f"{field}.{value.name}"))
+            elif value.name in declared.parameters and value.name not in declared.choices:
+                raise scalars.wrong(value.text, "a number", f"{field}.{value.name}")
+            else:
+                columns[value.name].texts.append(value.text)
+    return table
 
 
 def _scalar(field: FieldDescriptor, value: object, path: str) -> object:
@@ -97,6 +155,8 @@ def _scalar(field: FieldDescriptor, value: object, path: str) -> object:
         case FieldDescriptor.CPPTYPE_BOOL:
             return scalars.boolean(value, path)
         case FieldDescriptor.CPPTYPE_DOUBLE | FieldDescriptor.CPPTYPE_FLOAT:
+            if field.containing_type is space_pb2.ChoiceDescriptor.DESCRIPTOR:  # where NaN means "not known"
+                return math.nan if value is None else scalars.number(value, path)
             return _finite(scalars.number(value, path), path)
         case FieldDescriptor.CPPTYPE_INT64:
             return scalars.whole(value, path, 64)

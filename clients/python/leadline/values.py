@@ -1,7 +1,7 @@
 """What the client takes and returns: frozen objects that hold plain values. Times are RFC 3339 text in UTC."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 TRIAL_STATES = ("pending", "completed", "failed", "lost", "abandoned")
@@ -13,21 +13,25 @@ class Trial:
 
     id: int
     state: str  # one of TRIAL_STATES
-    parameters: dict[str, Any]  # a float, or the text of a choice
+    parameters: dict[str, Any]  # as planned: a float, or the text of a choice
     results: dict[str, float]
     labels: dict[str, str]
     reason: str  # why it failed, was lost or was abandoned
     origin: str  # "suggested", "added", "repeated" or "imported"
     create_time: str
     end_time: str  # empty while it is pending
+    sds: dict[str, float] = field(default_factory=dict)  # of the results that came with one
+    actual: dict[str, Any] = field(default_factory=dict)  # what was really run, where a report said so
+    excluded: bool = False
+    exclusion_reason: str = ""
 
     def __repr__(self) -> str:
-        shown = ("id", "state", "parameters", "results", "labels", "reason")
+        shown = ("id", "state", "parameters", "actual", "results", "sds", "labels", "reason", "excluded")
         return f"Trial({', '.join(f'{name}={getattr(self, name)!r}' for name in shown if getattr(self, name))})"
 
 
 class Suggestions(list[Trial]):
-    """New trials. If there are fewer than were asked for, `shortfall` is "budget" or "exhausted"."""
+    """New trials. If there are too few, `shortfall` is "budget", "exhausted", "fixed" or "shared"."""
 
     def __init__(self, trials: Iterable[Trial] = (), shortfall: str = "") -> None:
         super().__init__(trials)
@@ -36,7 +40,7 @@ class Suggestions(list[Trial]):
 
 @dataclass(frozen=True)
 class Event:
-    """One change to a campaign. `state` and `results` are the trial's just after it."""
+    """One change to a campaign. `state`, `results`, `sds` and `actual` are the trial's just after it."""
 
     sequence: int
     time: str
@@ -45,6 +49,9 @@ class Event:
     state: str | None
     results: dict[str, float]
     reason: str
+    sds: dict[str, float] = field(default_factory=dict)
+    actual: dict[str, Any] = field(default_factory=dict)
+    attempt: int | None = None  # of "retried": the one that comes next
 
 
 @dataclass(frozen=True)
@@ -70,19 +77,67 @@ class Status:
     abandoned: int
     spent: int  # trials that count against the budget
     budget: int | None
+    revision: int  # counts the versions of the spec
+    candidate_count: int = field(repr=False)
     uid: str = field(repr=False)
     create_time: str = field(repr=False)
-    spec: dict[str, Any] = field(repr=False)  # laid out like a campaign file
+    spec: dict[str, Any] = field(repr=False)  # laid out like a campaign file, without its tables
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A belief about one result. A new measurement falls from `lower` to `upper` with probability 95%."""
+    """A belief about one result. Both intervals hold with probability 95%."""
 
     mean: float
     sd: float
-    lower: float
+    lower: float  # of a new measurement, with its noise
     upper: float
+    median: float  # of the true value, free of noise
+    true_lower: float
+    true_upper: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leader(Trial):
+    """A trial that no other beats. It equals the plain trial."""
+
+    estimates: dict[str, Estimate] = field(default_factory=dict)  # of the noisy results, which it was judged by
+    luckiest: Trial | None = None  # the best on measurements alone
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trial) and all(getattr(self, f.name) == getattr(other, f.name) for f in fields(Trial))
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """How well the model predicts each measurement of one result from all the others."""
+
+    error: float  # the root mean square, in the result's units
+    baseline_error: float  # the same for predicting the mean
+    coverage: float  # the share of measurements inside their 95% intervals
+    noise: float  # its standard deviation
+    importances: dict[str, float]  # each parameter's share, the largest first
+    measured: list[float] = field(repr=False)
+    predicted: list[float] = field(repr=False)
+    lower: list[float] = field(repr=False)
+    upper: list[float] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The prediction along one parameter. `allowed` says which values keep the constraints on parameters."""
+
+    values: list[Any]
+    predictions: list[dict[str, Estimate]]
+    allowed: list[bool]
+
+
+@dataclass(frozen=True)
+class Slices:
+    """A slice along each parameter, all through one setting."""
+
+    through: dict[str, Any]
+    along: dict[str, Slice]
 
 
 @dataclass(frozen=True)
@@ -114,6 +169,8 @@ class Report:
     reason: str = ""
     labels: Mapping[str, Any] = field(default_factory=dict)
     correction: bool = False
+    sds: Mapping[str, Any] = field(default_factory=dict)
+    actual: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -125,6 +182,10 @@ class NewTrial:
     state: str | None = None
     reason: str = ""
     labels: Mapping[str, Any] = field(default_factory=dict)
+    sds: Mapping[str, Any] = field(default_factory=dict)
+    actual: Mapping[str, Any] = field(default_factory=dict)
+    excluded: bool = False
+    exclusion_reason: str = ""
 
 
 @dataclass(frozen=True)

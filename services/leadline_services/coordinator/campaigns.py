@@ -1,11 +1,15 @@
-"""Creating, pausing and describing campaigns."""
+"""Creating, updating, pausing and describing campaigns."""
 
+from leadline import limits
 from leadline.errors import AlreadyExists, quoted
 from leadline.v1 import campaign_pb2
+from leadline_services.coordinator import revisions
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.lifecycle import State
 from leadline_services.coordinator.store.books import Books
 from leadline_services.coordinator.store.ledger import Ledger
+
+_SHOWN = 600  # characters, so that an error's remedy is not cut off
 
 
 def create(books: Books, definition: Definition) -> Ledger:
@@ -15,13 +19,24 @@ def create(books: Books, definition: Definition) -> Ledger:
         ledger = books.create(definition)
         ledger.record([("created", None, "")])
         return ledger
-    stored = existing.definition.spec
-    if stored != spec:
-        fields = [field.name for field in spec.DESCRIPTOR.fields]
-        differing = ", ".join(field for field in fields if getattr(spec, field) != getattr(stored, field))
-        problem = f"{quoted(spec.name)} exists with other {differing or 'options'}; choose another name, or delete it"
+    if changes := revisions.differences(existing.definition, definition):
+        remedy = "apply that with `leadline update FILE` (UpdateCampaign), which keeps its trials, or use another name"
+        problem = f"{quoted(spec.name)} exists, and this differs from it: {_listed(changes, _SHOWN)}; {remedy}"
         raise AlreadyExists(problem, field="name")
     return existing
+
+
+def update(ledger: Ledger, definition: Definition) -> list[str]:
+    """Says what changed."""
+    if changes := revisions.differences(ledger.definition, definition):
+        ledger.redefine(definition)
+        ledger.record([("updated", None, _listed(changes, limits.REASON_LENGTH))])
+    return changes
+
+
+def _listed(changes: list[str], longest: int) -> str:
+    text = "; ".join(changes)
+    return text if len(text) <= longest else text[: longest - 3] + "..."
 
 
 def pause(ledger: Ledger, reason: str) -> None:
@@ -47,7 +62,9 @@ def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
     else:
         state, reason = campaign_pb2.CAMPAIGN_STATE_ACTIVE, waiting_for
     campaign = campaign_pb2.Campaign(
-        spec=ledger.definition.spec,
+        spec=ledger.definition.summary,
+        revision=row.revision,
+        candidate_count=0 if ledger.definition.candidates is None else len(ledger.definition.candidates),
         uid=row.uid,
         state=state,
         reason=reason,
@@ -56,6 +73,4 @@ def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
     )
     for trial_state, count in row.counts.items():
         setattr(campaign, trial_state, count)
-    if ledger.definition.closed_loop:
-        campaign.spec.simulator.ClearField("table")
     return campaign

@@ -1,14 +1,18 @@
 """A campaign's spec, checked and ready to use."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
-from leadline.v1 import campaign_pb2, space_pb2
-from leadline_services import catalogue, checks, objectives
+from leadline.v1 import campaign_pb2, candidate_pb2, space_pb2
+from leadline_services import catalogue, checks, objectives, tables
+from leadline_services.constraints import Constraints
 from leadline_services.objectives import Objective
-from leadline_services.parameters import Categorical
-from leadline_services.space import Space
+from leadline_services.parameters import Array, Categorical
+from leadline_services.space import Setting, Space
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Definition:
     objectives: tuple[Objective, ...]
     results: tuple[str, ...]  # every name that may be reported, the objectives first
     strategy: catalogue.Strategy
+    constraints: Constraints
+    candidates: Array | None  # rows, also those that break a constraint
 
     @property
     def budget(self) -> int | None:
@@ -30,6 +36,56 @@ class Definition:
     @property
     def closed_loop(self) -> bool:
         return self.spec.HasField("simulator")
+
+    @cached_property
+    def result_columns(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.results)}
+
+    @cached_property
+    def decisive(self) -> tuple[str, ...]:
+        """The results that decide which setting is best: the objectives, and those that are constrained."""
+        count = len(self.objectives)
+        return (*self.results[:count], *(name for name in self.results[count:] if name in self.constraints.results))
+
+    @cached_property
+    def summary(self) -> campaign_pb2.CampaignSpec:
+        """The spec without its tables, which may take megabytes."""
+        summary = copied(self.spec)
+        summary.ClearField("candidates")
+        if self.closed_loop:
+            summary.simulator.ClearField("table")
+        return copied(summary)  # a message keeps the memory of what it once held
+
+    @cached_property
+    def _problem(self) -> bytes:
+        spec = self.spec
+        problem = candidate_pb2.ProposeRequest(
+            space=space_pb2.Space(parameters=spec.parameters),
+            objectives=spec.objectives,
+            strategy=spec.strategy,
+            replicates=spec.replicates,
+            seed=spec.seed,
+            constraints=spec.constraints,
+            results=self.decisive[len(self.objectives) :],
+        )
+        if self.candidates is not None:
+            allowed = self.candidates[self.constraints.allow(self.candidates)]
+            problem.candidates.CopyFrom(tables.write(self.space, allowed))
+        return problem.SerializeToString()
+
+    def propose_request(self, count: int) -> candidate_pb2.ProposeRequest:
+        """A new request, with all that does not depend on the trials."""
+        request = candidate_pb2.ProposeRequest.FromString(self._problem)
+        request.count = count
+        return request
+
+    def require_runnable(self, setting: Setting, field: str) -> None:
+        self.space.require_inside(setting, field)
+        self.constraints.require_allowed(setting, field)
+
+
+def copied(spec: campaign_pb2.CampaignSpec) -> campaign_pb2.CampaignSpec:
+    return campaign_pb2.CampaignSpec.FromString(spec.SerializeToString())
 
 
 def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
@@ -49,7 +105,27 @@ def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
     _check_sizes(spec)
     catalogue.model(spec.model, "model")
     strategy = catalogue.strategy(spec.strategy, "strategy")
-    return Definition(spec, space, goals, (*(goal.name for goal in goals), *spec.results), strategy)
+    results = (*(goal.name for goal in goals), *spec.results)
+    constraints = Constraints.parse(spec.constraints, space, results)
+    candidates = _candidates(spec.candidates, constraints) if spec.HasField("candidates") else None
+    return Definition(spec, space, goals, results, strategy, constraints, candidates)
+
+
+def _candidates(table: space_pb2.Table, constraints: Constraints) -> Array:
+    space = constraints.space
+    rows, others = tables.read(space, table, "candidates")
+    for name in others:
+        raise InvalidArgument(unknown("parameter", name, space.by_name), field="candidates")
+    if not len(rows):
+        raise InvalidArgument("is empty; give at least one setting, or leave it out", field="candidates")
+    for at, parameter in space.discrete.items():
+        cells, positions = np.unique(rows[:, at], return_inverse=True)
+        rows[:, at] = np.array([parameter.tidy(cell) for cell in cells.tolist()])[positions]
+    for at in np.flatnonzero(~space.contains(rows))[:1].tolist():
+        space.require_inside(space.settings(rows[[at]])[0], f"candidates[{at}]")
+    if not constraints.allow(rows).any():
+        raise InvalidArgument("none of them keeps the constraints; loosen those, or add others", field="candidates")
+    return rows
 
 
 def _check_sizes(spec: campaign_pb2.CampaignSpec) -> None:
@@ -67,8 +143,7 @@ def completed_by(
     spec: campaign_pb2.CampaignSpec, simulator: space_pb2.SimulatorDescription
 ) -> campaign_pb2.CampaignSpec:
     """The spec with what it leaves out taken from its simulator. What it states must suit the simulator."""
-    whole = campaign_pb2.CampaignSpec()
-    whole.CopyFrom(spec)
+    whole = copied(spec)
     if spec.parameters:
         _require_within(Space.parse(spec.parameters), Space.parse(simulator.parameters))
         stated = {parameter.name for parameter in spec.parameters}

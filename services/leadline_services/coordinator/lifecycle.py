@@ -39,8 +39,11 @@ class Trial:
     parameters: Setting
     state: State = State.PENDING
     results: Mapping[str, float] = field(default_factory=dict)
+    sds: Mapping[str, float] = field(default_factory=dict)  # of the results that came with one
+    actual: Setting = field(default_factory=dict)  # what was really run, where a report said so
     labels: Mapping[str, str] = field(default_factory=dict)
     reason: str = ""
+    exclusion: str | None = None  # why it is excluded, if it is
     attempt: int = 1  # of its simulation
     create_time: str = field(default_factory=now)
     end_time: str = ""
@@ -59,6 +62,8 @@ class Outcome:
     results: Mapping[str, float | None] = field(default_factory=dict)
     reason: str = ""
     correction: bool = False
+    sds: Mapping[str, float] = field(default_factory=dict)
+    actual: Setting = field(default_factory=dict)
 
 
 def apply(trial: Trial, outcome: Outcome, path: str) -> tuple[Trial, str | None]:
@@ -68,24 +73,39 @@ def apply(trial: Trial, outcome: Outcome, path: str) -> tuple[Trial, str | None]
         stated = {name: value for name, value in outcome.results.items() if value is not None or outcome.correction}
         results = {name: value for name, value in {**trial.results, **stated}.items() if value is not None}
         if not results:
-            problem = f"would leave trial {trial.id} with no result; correct it to lost or abandoned instead"
+            remedy = "correct it to lost or abandoned instead" if trial.results else "give one, or another state"
+            problem = f"would leave trial {trial.id} with no result; {remedy}"
             raise FailedPrecondition(problem, field=f"{path}.results")
+    sds = {name: sd for name, sd in {**trial.sds, **outcome.sds}.items() if name in results}
+    actual = trial.actual | outcome.actual
     reason = "" if outcome.state is State.COMPLETED else outcome.reason
-    if (outcome.state, results) == (trial.state, trial.results) and not (outcome.correction and reason != trial.reason):
+    if outcome.state is trial.state and not outcome.correction:
+        reason = trial.reason
+    before = trial.state, trial.results, trial.sds, trial.actual, trial.reason
+    if (outcome.state, results, sds, actual, reason) == before:
         return trial, None
-    contradiction = _contradiction(trial, outcome.state, results)
+    ended = trial.end_time or now()
+    changed = replace(
+        trial, state=outcome.state, results=results, sds=sds, actual=actual, reason=reason, end_time=ended
+    )
+    contradiction = _contradiction(trial, changed)
     if contradiction and not outcome.correction:
         problem, part = contradiction
         raise FailedPrecondition(f"{problem}; send a correction to change that", field=f"{path}.{part}")
-    changed = replace(trial, state=outcome.state, results=results, reason=reason, end_time=trial.end_time or now())
     return changed, "corrected" if contradiction else outcome.state.value
 
 
-def _contradiction(trial: Trial, state: State, results: Mapping[str, float]) -> tuple[str, str] | None:
+def _contradiction(trial: Trial, changed: Trial) -> tuple[str, str] | None:
     """What a report would overwrite, and the part of the report that does so."""
-    if trial.state in _INFORMATIVE and state is not trial.state:
+    if trial.state in _INFORMATIVE and changed.state is not trial.state:
         return f"trial {trial.id} is already {trial.state}", "state"
     for name, value in trial.results.items():
-        if results.get(name) != value:
+        if changed.results.get(name) != value:
             return f"trial {trial.id} already has {name} = {value!r}", f"results.{name}"
+    for name, sd in trial.sds.items():
+        if changed.sds[name] != sd:
+            return f"trial {trial.id} already has an sd of {sd!r} for {name}", f"results.{name}.sd"
+    for name, run in trial.actual.items():
+        if changed.actual[name] != run:
+            return f"trial {trial.id} was already run at {name} = {run!r}", f"actual.{name}"
     return None

@@ -30,7 +30,7 @@ class Loop:
         self._collect(uid, [run.id for run in listed if run.state in runs.ENDS])
         with self._store.read() as books:
             ledger = books.find_by_uid(uid)
-            pending = ledger.trials(State.PENDING, limit=ledger.definition.parallel) if ledger else []
+            pending = ledger.trials(State.PENDING, limit=max(ledger.definition.parallel, len(listed))) if ledger else []
         if ledger is None:
             self.stop_runs(uid)
             with self._store.write() as books:
@@ -38,8 +38,13 @@ class Loop:
             return Next.REST
         campaign, definition = ledger.campaign, ledger.definition
         # The oldest pending trials hold the slots, so every coordinator agrees on which runs should exist.
-        wanted = {runs.run_id(uid, trial): trial for trial in pending}
+        # A run whose slot an update took away is left to finish.
         existing = {run.id for run in listed}
+        wanted = {
+            runs.run_id(uid, trial): trial
+            for slot, trial in enumerate(pending)
+            if slot < definition.parallel or runs.run_id(uid, trial) in existing
+        }
         self._release(existing - wanted.keys())
         paused = campaign.pause_reason is not None
         if not paused:

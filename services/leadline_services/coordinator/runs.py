@@ -39,8 +39,9 @@ def collect(ledger: Ledger, trial: Trial, run: simulation_pb2.Run) -> None:
     outcome = _outcome(ledger.definition, run)
     ledger.update_log(trial.id, run.log.replace("\0", ""))
     if outcome.state is State.LOST and trial.attempt < ATTEMPTS:
-        ledger.update([trial], [replace(trial, attempt=trial.attempt + 1)])
-        ledger.record([("retried", trial, outcome.reason)])
+        retried = replace(trial, attempt=trial.attempt + 1)
+        ledger.update([trial], [retried])
+        ledger.record([("retried", retried, outcome.reason)])
         return
     trials.end(ledger, [trial], [outcome])
     if outcome.state is State.LOST:
@@ -53,8 +54,9 @@ def _outcome(definition: Definition, run: simulation_pb2.Run) -> Outcome:
         return Outcome(state, reason=run.reason.replace("\0", "")[: limits.REASON_LENGTH])
     try:
         results = messages.read_results(definition, run.results, "results")
+        sds = messages.read_sds(run.results, "results")
     except InvalidArgument as error:
         return Outcome(State.LOST, reason=f"the simulator's {error}")
     if all(value is None for value in results.values()):
         return Outcome(State.LOST, reason="the simulator gave no result")
-    return Outcome(state, results)
+    return Outcome(state, results, sds=sds)

@@ -2,21 +2,22 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from google.protobuf.message import Message
 
 from leadline import limits
 from leadline.errors import FailedPrecondition, NotFound, Unavailable
-from leadline.v1 import campaign_pb2, simulation_pb2, surrogate_pb2
+from leadline.v1 import campaign_pb2, simulation_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import campaigns, definition, messages, one_off, paging, trials
+from leadline_services.coordinator import campaigns, definition, messages, one_off, paging, revisions, trials
 from leadline_services.coordinator.driver import Driver
-from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, gather
+from leadline_services.coordinator.evidence import gather
+from leadline_services.coordinator.findings import Findings
 from leadline_services.coordinator.loop import Loop
 from leadline_services.coordinator.services import Services
-from leadline_services.coordinator.store.books import Books, Store, WriteRequest
+from leadline_services.coordinator.store.books import Books, CampaignWrite, Store, WriteRequest
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.coordinator.suggestions import Suggester
 
@@ -26,15 +27,12 @@ _WATCH_POLL_SECONDS = 0.25  # how soon a quiet stream notices that its caller or
 Response = TypeVar("Response", bound=Message)
 
 
-class CampaignWrite(WriteRequest, Protocol):
-    campaign: str
-
-
 class Coordinator:
     def __init__(self, store: Store, services: Services) -> None:
         self._store = store
         self._services = services
         self._suggester = Suggester(store, services)
+        self._findings = Findings(store, services.surrogate)
         self._loop = Loop(store, services, self._suggester)
         self.driver = Driver(store, self._loop)
 
@@ -50,7 +48,13 @@ class Coordinator:
         return answer
 
     def _change(self, request: CampaignWrite, kind: type[Response], act: Callable[[Ledger], Response]) -> Response:
-        return self._write(request, request.campaign, kind, lambda books: act(books.open(request.campaign)))
+        """The same for a write to one campaign."""
+        with self._store.write() as books:
+            if not isinstance(found := books.open_or_answer(request, kind), Ledger):
+                return found
+            answer = act(found)
+            books.remember(request, request.campaign, answer)
+        return answer
 
     @contextlib.contextmanager
     def _reading(self, campaign: str) -> Iterator[Ledger]:
@@ -62,18 +66,56 @@ class Coordinator:
 
     # Campaigns
 
+    def _completed(self, spec: campaign_pb2.CampaignSpec) -> campaign_pb2.CampaignSpec:
+        if not spec.HasField("simulator"):
+            return spec
+        question = simulation_pb2.DescribeRequest(simulator=spec.simulator)
+        described = self._services.simulation.call(lambda stub: stub.Describe, question)
+        return definition.completed_by(spec, described.description)
+
     def CreateCampaign(self, request: api.CreateCampaignRequest) -> api.CreateCampaignResponse:
-        spec = request.spec
-        if spec.HasField("simulator"):
-            question = simulation_pb2.DescribeRequest(simulator=spec.simulator)
-            described = self._services.simulation.call(lambda stub: stub.Describe, question)
-            spec = definition.completed_by(spec, described.description)
+        spec = self._completed(request.spec)
+        with self._store.read() as books:
+            existing = books.find(checks.name(spec.name, "name"))
+        if existing:  # the file that it was last updated from does not list the choices that this retired
+            stored = existing.definition.spec
+            spec = revisions.retiring(spec, stored, {each.name: each.retired for each in stored.parameters})
         defined = definition.parse(spec)
+        if not existing:
+            self._suggester.require_feasible(defined)
 
         def create(books: Books) -> api.CreateCampaignResponse:
             return api.CreateCampaignResponse(campaign=self._describe(campaigns.create(books, defined)))
 
         answer = self._write(request, spec.name, api.CreateCampaignResponse, create)
+        self.driver.nudge()
+        return answer
+
+    def UpdateCampaign(self, request: api.UpdateCampaignRequest) -> api.UpdateCampaignResponse:
+        with self._store.read() as books:
+            if not isinstance(seen := books.open_or_answer(request, api.UpdateCampaignResponse), Ledger):
+                return seen
+            evidence = gather(seen)
+        if request.revision not in (0, seen.campaign.revision):
+            problem = f"is {request.revision}, but the campaign is at {seen.campaign.revision}; read it again first"
+            raise FailedPrecondition(problem, field="revision")
+        stored, in_use = seen.definition.spec, revisions.choices_in_use(evidence)
+        defined = definition.parse(
+            revisions.retiring(self._completed(revisions.merged(stored, request)), stored, in_use)
+        )
+        revisions.require_readable(evidence, defined)
+        self._suggester.require_feasible(defined)
+
+        def update(ledger: Ledger) -> api.UpdateCampaignResponse:
+            latest = gather(ledger)  # trials may have come while the other services were asked
+            in_use_now = revisions.choices_in_use(latest)
+            if (ledger.campaign.uid, latest.revision, in_use_now) != (seen.campaign.uid, evidence.revision, in_use):
+                raise Unavailable("the campaign changed while the update was checked; try again")
+            revisions.require_readable(latest, defined)
+            changes = campaigns.update(ledger, defined)
+            return api.UpdateCampaignResponse(campaign=self._describe(ledger), changes=changes)
+
+        answer = self._change(request, api.UpdateCampaignResponse, update)
         self.driver.nudge()
         return answer
 
@@ -127,21 +169,22 @@ class Coordinator:
 
     def AddTrials(self, request: api.AddTrialsRequest) -> api.AddTrialsResponse:
         def add(ledger: Ledger) -> api.AddTrialsResponse:
-            return api.AddTrialsResponse(trials=map(messages.write_trial, trials.add(ledger, request.trials, "trials")))
+            added = trials.add(ledger, request.trials, "trials")
+            return api.AddTrialsResponse(trials=messages.write_trials(ledger.definition, added))
 
         return self._change(request, api.AddTrialsResponse, add)
 
     def ReportTrials(self, request: api.ReportTrialsRequest) -> api.ReportTrialsResponse:
         def report(ledger: Ledger) -> api.ReportTrialsResponse:
             stored = trials.report(ledger, request.reports) + trials.add(ledger, request.additions, "additions")
-            return api.ReportTrialsResponse(trials=map(messages.write_trial, stored))
+            return api.ReportTrialsResponse(trials=messages.write_trials(ledger.definition, stored))
 
         return self._change(request, api.ReportTrialsResponse, report)
 
     def RepeatTrial(self, request: api.RepeatTrialRequest) -> api.RepeatTrialResponse:
         def repeat(ledger: Ledger) -> api.RepeatTrialResponse:
             trial = trials.repeat(ledger, request.trial_id, messages.read_labels(request.labels, "labels"))
-            return api.RepeatTrialResponse(trial=messages.write_trial(trial))
+            return api.RepeatTrialResponse(trial=messages.write_trial(ledger.definition, trial))
 
         return self._change(request, api.RepeatTrialResponse, repeat)
 
@@ -150,44 +193,49 @@ class Coordinator:
             limits.at_most(len(request.trial_ids), limits.TRIALS, "trials", "trial_ids")
             stored = trials.fetch(ledger, list(request.trial_ids), "trial_ids[{}]")
             labelled = trials.label(ledger, stored, [messages.read_labels(request.labels, "labels")] * len(stored))
-            return api.LabelTrialsResponse(trials=map(messages.write_trial, labelled))
+            return api.LabelTrialsResponse(trials=messages.write_trials(ledger.definition, labelled))
 
         return self._change(request, api.LabelTrialsResponse, label)
+
+    def ExcludeTrials(self, request: api.ExcludeTrialsRequest) -> api.ExcludeTrialsResponse:
+        def exclude(ledger: Ledger) -> api.ExcludeTrialsResponse:
+            limits.at_most(len(request.trial_ids), limits.TRIALS, "trials", "trial_ids")
+            stored = trials.fetch(ledger, list(request.trial_ids), "trial_ids[{}]")
+            reason = checks.text(request.reason, "reason", limits.REASON_LENGTH)
+            changed = trials.exclude(ledger, stored, reason, include=request.include)
+            return api.ExcludeTrialsResponse(trials=messages.write_trials(ledger.definition, changed))
+
+        return self._change(request, api.ExcludeTrialsResponse, exclude)
 
     def GetTrial(self, request: api.GetTrialRequest) -> api.GetTrialResponse:
         with self._reading(request.campaign) as ledger:
             (trial,) = trials.fetch(ledger, [request.trial_id], "trial_id")
-            history = map(messages.write_event, ledger.history(trial.id))
-            return api.GetTrialResponse(trial=messages.write_trial(trial), history=history, log=ledger.log(trial.id))
+            history = [messages.write_event(ledger.definition, event) for event in ledger.history(trial.id)]
+            return api.GetTrialResponse(
+                trial=messages.write_trial(ledger.definition, trial), history=history, log=ledger.log(trial.id)
+            )
 
     def ListTrials(self, request: api.ListTrialsRequest) -> api.ListTrialsResponse:
         page = paging.Page(request)
         state, labels = messages.read_state(request.state, "state"), messages.read_labels(request.labels, "labels")
         with self._reading(request.campaign) as ledger:
             found = ledger.trials(state, labels, page.after, page.limit)
-        listed, token = page.cut((trial.id, messages.write_trial(trial)) for trial in found)
+        listed, token = page.cut((trial.id, messages.write_trial(ledger.definition, trial)) for trial in found)
         return api.ListTrialsResponse(trials=listed, next_page_token=token)
 
     # What was learnt
 
     def GetBest(self, request: api.GetBestRequest) -> api.GetBestResponse:
-        with self._reading(request.campaign) as ledger:
-            if (best := gather(ledger).best()) is None:
-                return api.GetBestResponse()
-            return api.GetBestResponse(trial=messages.write_trial(ledger.trials_by_id([best])[best]))
+        return self._findings.best(request)
 
     def Predict(self, request: api.PredictRequest) -> api.PredictResponse:
-        limits.at_most(len(request.settings), limits.PREDICTIONS, "settings", "settings")
-        with self._reading(request.campaign) as ledger:
-            evidence = gather(ledger)
-        for at, setting in enumerate(request.settings):  # a bad one is refused before the cost of a fit
-            evidence.definition.space.read(setting.parameters, f"settings[{at}].parameters")
-        if (fit := evidence.fit_request(evidence.definition.results, ledger.campaign.warm_start)) is None:
-            raise FailedPrecondition(f"has too few results to predict from; report {FEWEST_TO_MODEL}", field="campaign")
-        model = self._services.surrogate.call(lambda stub: stub.Fit, fit).model
-        question = surrogate_pb2.EvaluateRequest(model=model, settings=request.settings)
-        evaluated = self._services.surrogate.call(lambda stub: stub.Evaluate, question)
-        return api.PredictResponse(predictions=evaluated.predictions)
+        return self._findings.predict(request)
+
+    def AssessModel(self, request: api.AssessModelRequest) -> api.AssessModelResponse:
+        return self._findings.assess(request)
+
+    def GetSlices(self, request: api.GetSlicesRequest) -> api.GetSlicesResponse:
+        return self._findings.slices(request)
 
     # Events
 
@@ -195,7 +243,7 @@ class Coordinator:
         page = paging.Page(request)
         with self._reading(request.campaign) as ledger:
             found = ledger.events(max(request.after, page.after), page.limit)
-        listed, token = page.cut((event.sequence, messages.write_event(event)) for event in found)
+        listed, token = page.cut((event.sequence, messages.write_event(ledger.definition, event)) for event in found)
         return api.ListEventsResponse(events=listed, next_page_token=token)
 
     def WatchEvents(self, request: api.WatchEventsRequest) -> Iterator[api.WatchEventsResponse | None]:
@@ -209,7 +257,7 @@ class Coordinator:
                 found = watched.events(after, paging.LARGEST)
             for event in found:
                 after = event.sequence
-                yield api.WatchEventsResponse(event=messages.write_event(event))
+                yield api.WatchEventsResponse(event=messages.write_event(watched.definition, event))
             if not found:
                 yield None
                 self._store.wait_for_commit(seen, _WATCH_POLL_SECONDS)

@@ -7,17 +7,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from leadline import limits
-from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
-from leadline.v1 import candidate_pb2, space_pb2
+from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable, quoted
 from leadline.v1 import coordinator_pb2 as api
-from leadline_services import deadline
+from leadline_services import deadline, tables
 from leadline_services.coordinator import messages, trials
+from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.evidence import Evidence, gather
 from leadline_services.coordinator.lifecycle import Origin, State
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
-from leadline_services.space import Setting
+from leadline_services.space import Setting, to_values
 
 _MOST_ATTEMPTS = 20
 _QUEUE_POLL_SECONDS = 0.1
@@ -44,7 +44,7 @@ class Suggester:
 
         def allowance(ledger: Ledger) -> int:
             if (reason := ledger.campaign.pause_reason) is not None:
-                problem = f"is paused ({reason}); resume it first" if reason else "is paused; resume it first"
+                problem = f"{quoted(request.campaign)} is paused{f' ({reason})' if reason else ''}; resume it first"
                 raise FailedPrecondition(problem, field="campaign")
             return min(request.count or 1, ledger.budget_left())
 
@@ -52,15 +52,14 @@ class Suggester:
 
     def refill(self, loop: Ledger) -> None:
         """Fills a closed loop's free slots, unless it has been paused or deleted meanwhile."""
-        parallel = loop.definition.parallel
 
         def allowance(ledger: Ledger) -> int:
             if ledger.campaign.uid != loop.campaign.uid or ledger.campaign.pause_reason is not None:
                 return 0
-            return min(max(parallel - ledger.count(State.PENDING), 0), ledger.budget_left())
+            return min(max(ledger.definition.parallel - ledger.count(State.PENDING), 0), ledger.budget_left())
 
         with suppress(NotFound):
-            self._suggest(api.SuggestTrialsRequest(campaign=loop.campaign.name, count=parallel), allowance)
+            self._suggest(api.SuggestTrialsRequest(campaign=loop.campaign.name), allowance)
 
     def _suggest(
         self, request: api.SuggestTrialsRequest, allowance: Callable[[Ledger], int]
@@ -69,25 +68,35 @@ class Suggester:
         with self._turn(request.campaign):
             for attempt in range(_MOST_ATTEMPTS):
                 with self._store.read() as books:
-                    if (answer := books.earlier_answer(request, api.SuggestTrialsResponse)) is not None:
-                        return answer
-                    ledger = books.open(request.campaign)
-                    wanted = allowance(ledger)
+                    if not isinstance(ledger := books.open_or_answer(request, api.SuggestTrialsResponse), Ledger):
+                        return ledger
+                    definition, wanted = ledger.definition, allowance(ledger)
                     # A strategy with no model needs the trials only to avoid repeats, and those are rare. It first
                     # goes without them, so that its cost does not grow with the campaign.
-                    informed = wanted > 0 and (ledger.definition.strategy.uses_model or attempt > 0)
-                    evidence = gather(ledger) if informed else Evidence.none(ledger.definition)
-                proposal = self._propose(ledger.campaign, evidence, wanted)
+                    informed = wanted > 0 and (definition.strategy.uses_model or attempt > 0)
+                    evidence = gather(ledger) if informed else None
+                fixed = definition.space.read_some(request.fixed, "fixed")
+                definition.space.require_inside(fixed, "fixed")
+                proposal = self._propose(ledger, evidence, wanted, fixed)
                 with self._store.write() as books:
                     deadline.check()
-                    if (answer := books.earlier_answer(request, api.SuggestTrialsResponse)) is not None:
-                        return answer
-                    ledger = books.open(request.campaign)
+                    if not isinstance(ledger := books.open_or_answer(request, api.SuggestTrialsResponse), Ledger):
+                        return ledger
                     if _still_right(ledger, proposal, allowance(ledger)):
-                        answer = _commit(ledger, proposal, request.count or 1, labels)
+                        answer = _commit(ledger, proposal, request, labels)
                         books.remember(request, request.campaign, answer)
                         return answer
         raise Unavailable("the campaign kept changing while the suggestion was computed; try again")
+
+    def require_feasible(self, definition: Definition) -> None:
+        """Refuses constraints that a bounded search finds no setting for. Candidates were checked one by one."""
+        if not definition.constraints.on_parameters or definition.candidates is not None:
+            return
+        request = definition.propose_request(1)
+        request.strategy = "random"
+        if not self._services.candidate.call(lambda stub: stub.Propose, request).settings:
+            problem = "no setting was found that keeps them all; loosen one, or change the bounds or the steps"
+            raise InvalidArgument(problem, field="constraints")
 
     @contextmanager
     def _turn(self, campaign: str) -> Iterator[None]:
@@ -101,48 +110,48 @@ class Suggester:
         finally:
             queue.release()
 
-    def _propose(self, campaign: CampaignRow, evidence: Evidence, wanted: int) -> _Proposal:
+    def _propose(self, ledger: Ledger, evidence: Evidence | None, wanted: int, fixed: Setting) -> _Proposal:
+        campaign, definition, warm_start = ledger.campaign, ledger.definition, ledger.campaign.warm_start
         if not wanted:
-            return _Proposal(campaign, 0, [], campaign.warm_start)
-        definition, spec = evidence.definition, evidence.definition.spec
-        pending, model, warm_start = evidence.in_state(State.PENDING), None, campaign.warm_start
-        tried = ~pending
-        names = [objective.name for objective in definition.objectives]
-        if definition.strategy.uses_model and (fit := evidence.fit_request(names, warm_start)):
-            fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit)
-            model, warm_start = fitted.model, fitted.warm_start
-            tried &= ~evidence.in_state(State.COMPLETED)
-        request = candidate_pb2.ProposeRequest(
-            space=space_pb2.Space(parameters=spec.parameters),
-            objectives=spec.objectives,
-            strategy=spec.strategy,
-            model=model,
-            pending=evidence.table(pending),
-            tried=evidence.table(tried),
-            count=wanted,
-            replicates=spec.replicates,
-            seed=spec.seed,
-            step=campaign.suggested,
-        )
-        brief = not definition.strategy.uses_model
+            return _Proposal(campaign, 0, [], warm_start)
+        request = definition.propose_request(wanted)
+        request.step = campaign.suggested
+        request.fixed.extend(to_values(fixed))
+        if evidence is not None:
+            pending = evidence.teaching(State.PENDING)
+            tried = ~pending
+            if definition.strategy.uses_model and (fit := evidence.fit_request(definition.decisive, warm_start)):
+                fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit)
+                request.model.CopyFrom(fitted.model)
+                warm_start = fitted.warm_start
+                modelled = evidence.teaching(State.COMPLETED) | evidence.teaching(State.FAILED)
+                tried &= ~modelled | (evidence.actual != evidence.planned).any(axis=1)
+            for table, chosen in ((request.pending, pending), (request.tried, tried)):
+                if chosen.any():
+                    table.CopyFrom(tables.write(definition.space, evidence.planned[chosen]))
+        brief = not definition.strategy.uses_model and not definition.constraints.on_parameters
         proposed = self._services.candidate.call(lambda stub: stub.Propose, request, brief=brief)
         settings = [definition.space.read(setting.parameters, "suggestion") for setting in proposed.settings]
         return _Proposal(campaign, wanted, settings, warm_start)
 
 
 def _still_right(ledger: Ledger, proposal: _Proposal, allowance: int) -> bool:
-    """A result that arrived meanwhile does not spoil a suggestion; another suggestion or a smaller allowance does."""
+    """A new result does not spoil a suggestion; another suggestion, an update or a smaller allowance does."""
     then, now = proposal.campaign, ledger.campaign
-    if (then.uid, then.suggested) != (now.uid, now.suggested) or allowance < proposal.wanted:
+    if (then.uid, then.revision, then.suggested) != (now.uid, now.revision, now.suggested):
         return False
-    return ledger.definition.spec.replicates or not ledger.has_any(proposal.settings)
+    return allowance >= proposal.wanted and (ledger.definition.spec.replicates or not ledger.has_any(proposal.settings))
 
 
-def _commit(ledger: Ledger, proposal: _Proposal, asked: int, labels: Mapping[str, str]) -> api.SuggestTrialsResponse:
+def _commit(
+    ledger: Ledger, proposal: _Proposal, request: api.SuggestTrialsRequest, labels: Mapping[str, str]
+) -> api.SuggestTrialsResponse:
     new = trials.queue(ledger, proposal.settings, Origin.SUGGESTED, labels)
-    exhausted = len(new) < proposal.wanted
-    if proposal.wanted:
+    shortfall = "budget" if len(new) < (request.count or 1) else ""
+    if len(new) < proposal.wanted:
+        # Other fixed values, or another shared one, may still have settings left.
+        shortfall = "fixed" if request.fixed else "shared" if new and ledger.definition.space.shared else "exhausted"
+    if new or shortfall == "exhausted":
         suggested = ledger.campaign.suggested + len(new)
-        ledger.update_campaign(suggested=suggested, exhausted=exhausted, warm_start=proposal.warm_start)
-    shortfall = "exhausted" if exhausted else "budget" if len(new) < asked else ""
-    return api.SuggestTrialsResponse(trials=map(messages.write_trial, new), shortfall=shortfall)
+        ledger.update_campaign(suggested=suggested, exhausted=shortfall == "exhausted", warm_start=proposal.warm_start)
+    return api.SuggestTrialsResponse(trials=messages.write_trials(ledger.definition, new), shortfall=shortfall)

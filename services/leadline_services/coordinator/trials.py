@@ -6,6 +6,7 @@ from dataclasses import replace
 from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, NotFound
 from leadline.v1 import coordinator_pb2 as api
+from leadline_services import checks
 from leadline_services.coordinator import lifecycle, messages
 from leadline_services.coordinator.lifecycle import Origin, State, Trial
 from leadline_services.coordinator.store.ledger import Ledger
@@ -35,7 +36,7 @@ def queue(ledger: Ledger, settings: Sequence[Setting], origin: Origin, labels: M
 
 def repeat(ledger: Ledger, trial_id: int, labels: Mapping[str, str]) -> Trial:
     (original,) = fetch(ledger, [trial_id], "trial_id")
-    ledger.definition.space.require_inside(original.parameters, "trial.parameters")
+    ledger.definition.require_runnable(original.parameters, "trial.parameters")
     _require_budget(ledger, 1, "trial_id")
     return queue(ledger, [original.parameters], Origin.REPEATED, labels)[0]
 
@@ -49,10 +50,13 @@ def add(ledger: Ledger, additions: Sequence[api.NewTrial], field: str) -> list[T
         setting = definition.space.read(addition.parameters, f"{path}.parameters")
         outcome = messages.read_outcome(definition, addition, path)
         if outcome.state is State.PENDING:
-            definition.space.require_inside(setting, f"{path}.parameters")
+            definition.require_runnable(setting, f"{path}.parameters")
             trial = Trial(trial_id, Origin.ADDED, setting)
         else:
             trial, _ = lifecycle.apply(Trial(trial_id, Origin.IMPORTED, setting), outcome, path)
+        if addition.excluded:
+            why = checks.text(addition.exclusion_reason, f"{path}.exclusion_reason", limits.REASON_LENGTH)
+            trial = replace(trial, exclusion=why)
         new.append(_labelled(trial, messages.read_labels(addition.labels, f"{path}.labels"), f"{path}.labels"))
     _require_budget(ledger, sum(trial.state is State.PENDING for trial in new), field)
     return _insert(ledger, new)
@@ -88,6 +92,15 @@ def label(ledger: Ledger, stored: Sequence[Trial], changes: Sequence[Mapping[str
     return after
 
 
+def exclude(ledger: Ledger, stored: Sequence[Trial], reason: str, *, include: bool) -> list[Trial]:
+    exclusion = None if include else reason
+    before = [trial for trial in stored if trial.exclusion != exclusion]
+    changed = [replace(trial, exclusion=exclusion) for trial in before]
+    ledger.update(before, changed)
+    ledger.record(("included" if include else "excluded", trial, reason) for trial in changed)
+    return [replace(trial, exclusion=exclusion) for trial in stored]
+
+
 def _labelled(trial: Trial, changes: Mapping[str, str], field: str) -> Trial:
     if not changes:
         return trial
@@ -99,10 +112,13 @@ def _labelled(trial: Trial, changes: Mapping[str, str], field: str) -> Trial:
 def _insert(ledger: Ledger, new: list[Trial]) -> list[Trial]:
     ledger.insert(new)
     ledger.record((trial.origin, trial, trial.reason) for trial in new)
+    if excluded := [("excluded", trial, trial.exclusion) for trial in new if trial.exclusion is not None]:
+        ledger.record(excluded)
     return new
 
 
 def _require_budget(ledger: Ledger, count: int, field: str) -> None:
     if count and count > (left := ledger.budget_left()):
-        problem = f"the budget of {ledger.definition.budget} has room for {left} more to run; abandon a pending trial"
+        remedy = "raise it, or abandon a pending trial"
+        problem = f"the budget of {ledger.definition.budget} has room for {left} more to run; {remedy}"
         raise FailedPrecondition(problem, field=field)

@@ -25,6 +25,29 @@ def create(session: Session, file: CampaignFile) -> None:
     _show(session, created)
 
 
+def update(
+    session: Session,
+    file: CampaignFile,
+    revision: Annotated[int, Option(min=0, metavar="N", help="Refuse unless the campaign is at this revision.")] = 0,
+) -> None:
+    """Change a campaign to match its file; its trials stay."""
+    from leadline import specs
+
+    spec = specs.load(file)
+    with terminal.working("Updating"), session.campaign(spec.name) as campaign:
+        changes = campaign.update(spec, revision=revision, request_id=session.request_id)
+        updated = campaign.status()
+
+    def readable() -> None:
+        for change in changes:
+            terminal.say(f"changed: {change}")
+        if not changes:
+            terminal.say("nothing changed")
+        views.status(updated)
+
+    session.answer({"changes": changes, "status": updated}, readable)
+
+
 def list_all(session: Session) -> None:
     """List the campaigns."""
     listed = []

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from leadline.cli import terminal, views, words
+from leadline.cli import model_views, terminal, views, words
 from leadline.cli.session import Session
 from leadline.cli.words import CampaignName, Labels, TrialId, Values
-from leadline.vocabulary import Vocabulary
+
+Measured = Annotated[bool, Option("--measured", help="Take each measurement at its word, and fit no model.")]
 
 
 def trials(
@@ -34,6 +35,8 @@ def show(session: Session, name: CampaignName, trial_id: TrialId) -> None:
     def readable() -> None:
         trial = record.trial
         terminal.say(f"trial {trial.id} is {trial.state}" + (f": {trial.reason}" if trial.reason else ""))
+        if trial.excluded:
+            terminal.say("it is excluded" + (f": {trial.exclusion_reason}" if trial.exclusion_reason else ""))
         views.recipe(trial, campaign.spec)
         terminal.say("history:")
         for event in record.history:
@@ -43,17 +46,45 @@ def show(session: Session, name: CampaignName, trial_id: TrialId) -> None:
     session.answer(record, readable)
 
 
-def best(session: Session, name: CampaignName) -> None:
-    """Show the best trial so far."""
-    with session.campaign(name) as campaign:
-        trial = campaign.best()
-    session.answer(trial, lambda: views.best(trial, campaign.spec))
+def best(session: Session, name: CampaignName, measured: Measured = False) -> None:
+    """Show the trial to trust."""
+    with terminal.working("Weighing the results"), session.campaign(name) as campaign:
+        leader, status = campaign.best(measured_only=measured), campaign.status()
+    session.answer(leader, lambda: views.best(leader, status))
+
+
+def pareto(session: Session, name: CampaignName, measured: Measured = False) -> None:
+    """List the best trade-offs between objectives."""
+    with terminal.working("Weighing the results"), session.campaign(name) as campaign:
+        leaders, status = campaign.pareto(measured_only=measured), campaign.status()
+    session.answer(leaders, lambda: views.pareto(leaders, status))
 
 
 def predict(session: Session, name: CampaignName, given: Values = None) -> None:
     """Predict the results at a setting."""
     with terminal.working("Fitting the model"), session.campaign(name) as campaign:
-        vocabulary = Vocabulary.of(campaign.spec)
-        (estimates,) = campaign.predict([words.values(given, vocabulary, vocabulary.parameters, "parameter")])
-    rows = [(result, each.mean, each.sd, each.lower, each.upper) for result, each in estimates.items()]
-    session.answer(estimates, lambda: terminal.table(["result", "mean", "sd", "95% from", "to"], rows))
+        (estimates,) = campaign.predict([words.parameters(given, campaign.spec)])
+    session.answer(estimates, lambda: model_views.estimates(estimates))
+
+
+def assess(session: Session, name: CampaignName) -> None:
+    """Show how far the model can be trusted."""
+    with terminal.working("Fitting the model"), session.campaign(name) as campaign:
+        assessments = campaign.assess()
+    session.answer(assessments, lambda: model_views.assessments(assessments))
+
+
+def slices(
+    session: Session,
+    name: CampaignName,
+    given: Values = None,
+    along: Annotated[list[str] | None, Option(metavar="NAME", help="Only this parameter; may be repeated.")] = None,
+    points: Annotated[int, Option(min=2, metavar="N", help="The most points along a number.")] = 9,
+) -> None:
+    """Show the prediction along each parameter.
+
+    The others stay at the values given, or else at the best trial's.
+    """
+    with terminal.working("Fitting the model"), session.campaign(name) as campaign:
+        cut = campaign.slices(words.parameters(given, campaign.spec), along=along or (), points=points)
+    session.answer(cut, lambda: model_views.slices(cut))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import typer
@@ -11,7 +12,7 @@ from leadline.cli import terminal, views
 from leadline.cli.campaigns import CampaignFile
 from leadline.cli.session import Session
 from leadline.errors import InvalidArgument
-from leadline.values import Status
+from leadline.values import Event, Status
 
 if TYPE_CHECKING:
     from leadline.client import Campaign
@@ -42,10 +43,11 @@ def run(session: Session, file: CampaignFile) -> None:
         terminal.note(f"interrupted; {still}run the same command to resume")
         raise typer.Exit(_INTERRUPTED) from None
     terminal.note(views.headline(status))
-    session.answer({"status": status, "best": best}, lambda: views.best(best, campaign.spec))
+    session.answer({"status": status, "best": best}, lambda: views.best(best, status))
     if status.state == "paused":
         views.log(log, terminal.note)
-        terminal.note("error: the loop paused before its end; remove the cause, and run the same command to resume")
+        remedy = "remove the cause (if you change the file, `leadline update` it), and run the same command to resume"
+        terminal.note(f"error: the loop paused before its end; {remedy}")
         raise typer.Exit(1)
 
 
@@ -58,12 +60,13 @@ def _follow(campaign: "Campaign") -> Status:
     if status.state == "active":
         terminal.note(f"{campaign.name}: {_done(status)} of {status.budget} trials done")
     best_id, waiting_for = None, ""
+    causes: dict[int | None, str] = {}
     with _display() as show:
         while True:
             status, events = campaign.status(), campaign.events(seen)  # in this order, so that no last event is missed
             seen = events[-1].sequence if events else seen
-            lines = [views.happening(event) for event in events if event.kind in _WORTH_A_LINE]
-            if lines and (best := campaign.best()) and best.id != best_id:
+            lines = [_line(event, causes) for event in events if event.kind in _WORTH_A_LINE]
+            if lines and (best := campaign.best(measured_only=True)) and best.id != best_id:
                 best_id = best.id
                 lines.append(f"best so far: trial {best.id}  {views.pairs(best.results)}")
             if status.state == "active" and status.reason not in ("", waiting_for):
@@ -73,6 +76,15 @@ def _follow(campaign: "Campaign") -> Status:
             if status.state != "active":
                 return status
             time.sleep(_POLL_SECONDS)
+
+
+def _line(event: Event, causes: dict[int | None, str]) -> str:
+    """A trial that is lost again for the same cause does not repeat it."""
+    if event.kind in ("retried", "lost"):
+        if causes.get(event.trial_id) == event.reason:
+            return views.happening(replace(event, reason=""))
+        causes[event.trial_id] = event.reason
+    return views.happening(event)
 
 
 def _done(status: Status) -> int:

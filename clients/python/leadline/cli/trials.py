@@ -2,14 +2,14 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from leadline import limits
 from leadline.cli import spreadsheets, terminal, views, words
 from leadline.cli.session import Session
-from leadline.cli.words import CampaignName, Labels, Reason, TrialId, TrialIds, Values
+from leadline.cli.words import Actual, CampaignName, Labels, Reason, Sds, TrialId, TrialIds, Values
 from leadline.errors import Error, FailedPrecondition, InvalidArgument, quoted
 from leadline.values import Report, Suggestions, Trial
 from leadline.vocabulary import Vocabulary
@@ -17,13 +17,21 @@ from leadline.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from leadline.client import Campaign
 
-_SHORTFALLS = {"budget": "the budget has no more", "exhausted": "every other setting has been tried"}
+_SHORTFALLS = {
+    "budget": "the budget has no more",
+    "exhausted": "every other setting has been tried",
+    "fixed": "no other setting with the fixed values is both new and within the constraints",
+    "shared": "no other setting has this batch's shared values; ask again for another batch",
+}
 
 
 def suggest(
     session: Session,
     name: CampaignName,
     count: Annotated[int, Option("--count", "-n", min=1, max=limits.BATCH, help="How many trials.")] = 1,
+    fix: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A value that all must have; may be repeated.")
+    ] = None,
     labels: Labels = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write them to a new CSV, to fill in.")] = None,
 ) -> None:
@@ -35,7 +43,8 @@ def suggest(
         with ExitStack() as stack:
             plate = stack.enter_context(writer.new_file(csv)) if csv else None  # claimed before any trial is made
             with terminal.working("Choosing trials"), session.campaign(name) as campaign:
-                new = campaign.suggest(count, labels=words.pairs(labels), request_id=session.request_id)
+                fixed = words.parameters(fix, campaign.spec)
+                new = campaign.suggest(count, fixed=fixed, labels=words.pairs(labels), request_id=session.request_id)
             if plate:
                 if not new:
                     raise FailedPrecondition(f"there is no trial to write: {_shortfall(new)}")
@@ -60,6 +69,8 @@ def add(
     session: Session,
     name: CampaignName,
     given: Values = None,
+    sds: Sds = None,
+    actual: Actual = None,
     state: Annotated[str | None, Option(help="failed, lost or abandoned, if it ended so.")] = None,
     reason: Reason = "",
     labels: Labels = None,
@@ -73,7 +84,13 @@ def add(
         values = words.values(given, vocabulary, vocabulary.names, "parameter or result")
         results = {result: values.pop(result) for result in vocabulary.results if result in values}
         trial = campaign.add(
-            values, results, state=state, reason=reason, labels=words.pairs(labels), request_id=session.request_id
+            values,
+            results,
+            **_details(campaign, sds, actual),
+            state=state,
+            reason=reason,
+            labels=words.pairs(labels),
+            request_id=session.request_id,
         )
     _show(session, campaign, trial)
 
@@ -83,6 +100,8 @@ def report(
     name: CampaignName,
     trial_id: Annotated[int | None, Argument(metavar="TRIAL", help="The trial's id.")] = None,
     given: Values = None,
+    sds: Sds = None,
+    actual: Actual = None,
     labels: Labels = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="A filled-in plate, in place of one trial.")] = None,
     ignore: spreadsheets.Ignore = None,
@@ -90,14 +109,20 @@ def report(
     decimal: spreadsheets.DecimalMark = None,
 ) -> None:
     """Report a trial's results, or a whole plate."""
-    if csv and trial_id is None and not labels:
+    if csv and trial_id is None and not (labels or sds or actual):
         spreadsheets.import_file(session, name, csv, ignore, rename, decimal)
         return
     if trial_id is None or csv or ignore or rename or decimal:
-        raise InvalidArgument("give either TRIAL NAME=VALUE... with any labels, or --csv FILE with its options")
+        raise InvalidArgument("give either TRIAL NAME=VALUE... with its options, or --csv FILE with its options")
     with session.campaign(name) as campaign:
-        results = _results(campaign, given)
-        trial = campaign.report(trial_id, results, labels=words.pairs(labels), request_id=session.request_id)
+        results = words.results(given, campaign.spec)
+        trial = campaign.report(
+            trial_id,
+            results,
+            **_details(campaign, sds, actual),
+            labels=words.pairs(labels),
+            request_id=session.request_id,
+        )
     _show(session, campaign, trial)
 
 
@@ -150,22 +175,44 @@ def correct(
     name: CampaignName,
     trial_id: TrialId,
     given: Values = None,
+    sds: Sds = None,
+    actual: Actual = None,
     state: Annotated[str, Option(help="completed, failed, lost or abandoned.")] = "completed",
     reason: Reason = "",
 ) -> None:
-    """Change a stored result or state.
+    """Change a stored result, actual value or state.
 
     NAME= removes a result. The old values stay in the trial's history.
     """
     with session.campaign(name) as campaign:
-        results = _results(campaign, given)
-        trial = campaign.correct(trial_id, results, state=state, reason=reason, request_id=session.request_id)
+        results = words.results(given, campaign.spec)
+        trial = campaign.correct(
+            trial_id,
+            results,
+            **_details(campaign, sds, actual),
+            state=state,
+            reason=reason,
+            request_id=session.request_id,
+        )
     _show(session, campaign, trial)
 
 
-def _results(campaign: "Campaign", given: list[str] | None) -> dict[str, object]:
-    vocabulary = Vocabulary.of(campaign.spec)
-    return words.values(given, vocabulary, vocabulary.results, "result")
+def exclude(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
+    """Set trials aside, so that they teach nothing."""
+    with session.campaign(name) as campaign:
+        excluded = campaign.exclude(trial_ids, reason, request_id=session.request_id)
+    _show_all(session, campaign, excluded)
+
+
+def include(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
+    """Take excluded trials back."""
+    with session.campaign(name) as campaign:
+        included = campaign.include(trial_ids, reason, request_id=session.request_id)
+    _show_all(session, campaign, included)
+
+
+def _details(campaign: "Campaign", sds: list[str] | None, actual: list[str] | None) -> dict[str, Any]:
+    return {"sds": words.results(sds, campaign.spec), "actual": words.parameters(actual, campaign.spec)}
 
 
 def _show(session: Session, campaign: "Campaign", trial: Trial) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from leadline.cli import terminal
 from leadline.cli.terminal import Cell
-from leadline.values import TRIAL_STATES, Event, Status, Trial
+from leadline.values import TRIAL_STATES, Event, Leader, Status, Trial
 from leadline.vocabulary import Vocabulary
 
 
@@ -17,6 +17,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def span(low: float, high: float) -> str:
+    return f"{terminal.spell(low)} to {terminal.spell(high)}"
+
+
 def trials(shown: Sequence[Trial], spec: Mapping[str, Any]) -> None:
     """A row for each trial, without the columns that are empty."""
     if not shown:
@@ -25,37 +29,77 @@ def trials(shown: Sequence[Trial], spec: Mapping[str, Any]) -> None:
     vocabulary = Vocabulary.of(spec)
     columns: list[tuple[str, Sequence[Cell]]] = [
         ("trial", [trial.id for trial in shown]),
-        ("state", [trial.state for trial in shown]),
+        ("state", [trial.state + ", excluded" * trial.excluded for trial in shown]),
         *(
             (f"{name} ({each['unit']})" if "unit" in each else name, [trial.parameters.get(name) for trial in shown])
             for name, each in vocabulary.parameters.items()
         ),
         *((name, [trial.results.get(name) for trial in shown]) for name in vocabulary.results),
+        ("sd", [pairs(trial.sds) or None for trial in shown]),
+        ("actual", [pairs(trial.actual) or None for trial in shown]),
+        *((f"true {name} (95%)", [_true_value(trial, name) for trial in shown]) for name in vocabulary.results),
         ("labels", [pairs(trial.labels) or None for trial in shown]),
-        ("reason", [trial.reason or None for trial in shown]),
+        ("reason", [trial.reason or trial.exclusion_reason or None for trial in shown]),
     ]
     filled = [(name, cells) for name, cells in columns if any(cell is not None for cell in cells)]
     terminal.table([name for name, _ in filled], zip(*(cells for _, cells in filled), strict=True))
+
+
+def _true_value(trial: Trial, name: str) -> str | None:
+    if not isinstance(trial, Leader) or (estimate := trial.estimates.get(name)) is None:
+        return None
+    return f"{terminal.spell(estimate.median)} ({span(estimate.true_lower, estimate.true_upper)})"
 
 
 def recipe(trial: Trial, spec: Mapping[str, Any]) -> None:
     """One trial down the page: its results, its setting, then its labels."""
     declared = Vocabulary.of(spec).parameters
     rows: list[tuple[str, Cell, str]] = [
-        *((name, value, "") for name, value in trial.results.items()),
+        *((name, value, _result_note(trial, name)) for name, value in trial.results.items()),
         *([("", "", "")] if trial.results else []),
-        *((name, value, declared[name].get("unit", "")) for name, value in trial.parameters.items()),
+        *((name, value, _parameter_note(trial, declared[name])) for name, value in trial.parameters.items()),
         *((f"label {name}", value, "") for name, value in trial.labels.items()),
     ]
     terminal.table(None, [(f"  {name}", f"{terminal.spell(value)} {unit}") for name, value, unit in rows])
 
 
-def best(trial: Trial | None, spec: Mapping[str, Any]) -> None:
-    if trial is None:
-        terminal.say("no best trial yet: none in the space has a result for the objective")
+def _result_note(trial: Trial, name: str) -> str:
+    sd = f"(sd {terminal.spell(trial.sds[name])}) " if name in trial.sds else ""
+    true = _true_value(trial, name)
+    return f"{sd}measured; the true value is about {true.removesuffix(')')}, 95%)" if true else sd
+
+
+def _parameter_note(trial: Trial, parameter: Mapping[str, Any]) -> str:
+    actual = trial.actual.get(parameter["name"])
+    return f"{parameter.get('unit', '')} {'' if actual is None else f'(run at {terminal.spell(actual)})'}".strip()
+
+
+def best(leader: Leader | None, status: Status) -> None:
+    if leader is None:
+        _no_best(status)
+        return
+    several = len(status.spec["objectives"]) > 1
+    terminal.say(f"best{' compromise' * several}: trial {leader.id}")
+    recipe(leader, status.spec)
+    if leader.luckiest and leader.luckiest.id != leader.id:
+        lucky = leader.luckiest
+        terminal.say(f"luckiest: trial {lucky.id} measured {pairs(lucky.results)}, which the model puts down to noise")
+    if several:
+        terminal.say("`leadline pareto` lists every trade-off")
+
+
+def pareto(leaders: Sequence[Leader], status: Status) -> None:
+    if leaders:
+        trials(leaders, status.spec)
     else:
-        terminal.say(f"best: trial {trial.id}")
-        recipe(trial, spec)
+        _no_best(status)
+
+
+def _no_best(status: Status) -> None:
+    wanted = " and ".join(each["name"] for each in status.spec["objectives"])
+    kept = "keep the constraints, " if "constraints" in status.spec else ""
+    why = f"it must have a value for {wanted}, lie within the bounds, {kept}and not be excluded"
+    terminal.say(f"no best trial yet: {why if status.completed else 'no results have been reported'}")
 
 
 def headline(status: Status) -> str:
@@ -66,13 +110,22 @@ def status(shown: Status) -> None:
     terminal.say(headline(shown))
     spec = shown.spec
     rows = [
-        ("goal", ", ".join(f"{each['goal']} {each['name']}" for each in spec["objectives"])),
+        ("goal", ", ".join(map(_goal, spec["objectives"]))),
         ("parameters", ", ".join(each["name"] for each in spec["parameters"])),
+        *(("constraint", text) for text in spec.get("constraints", ())),
+        ("candidates", f"{shown.candidate_count:,}" if shown.candidate_count else ""),
         ("simulator", spec.get("simulator", {}).get("name", "")),
         ("trials", ", ".join(f"{getattr(shown, state):,} {state}" for state in TRIAL_STATES)),
         ("budget", _budget(shown)),
+        ("revision", str(shown.revision) if shown.revision > 1 else ""),
     ]
     terminal.table(None, [(f"  {name}", text) for name, text in rows if text])
+
+
+def _goal(objective: Mapping[str, Any]) -> str:
+    if "target" in objective:
+        return f"bring {objective['name']} to {terminal.spell(objective['target'])}"
+    return f"{objective['goal']} {objective['name']}"
 
 
 def campaigns(shown: Sequence[Status]) -> None:
@@ -89,7 +142,9 @@ def _budget(shown: Status) -> str:
 
 def happening(event: Event) -> str:
     subject = "campaign" if event.trial_id is None else f"trial {event.trial_id}"
-    return "  ".join(filter(None, (f"{subject} {event.kind}", pairs(event.results), event.reason)))
+    what = f"{subject} {event.kind}" + (f" (attempt {event.attempt})" if event.attempt else "")
+    sds, actual = event.sds and f"sd {pairs(event.sds)}", event.actual and f"run at {pairs(event.actual)}"
+    return "  ".join(str(part) for part in (what, pairs(event.results), sds, actual, event.reason) if part)
 
 
 def event(shown: Event) -> None:

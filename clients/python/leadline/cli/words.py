@@ -1,8 +1,8 @@
 """Arguments that several commands take, and the NAME=VALUE words among them."""
 
 import contextlib
-from collections.abc import Collection, Iterable
-from typing import Annotated
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,6 +15,10 @@ TrialId = Annotated[int, Argument(metavar="TRIAL", help="The trial's id.")]
 TrialIds = Annotated[list[int], Argument(metavar="TRIAL...", help="One trial's id, or several.")]
 Values = Annotated[list[str] | None, Argument(metavar="NAME=VALUE...", help="Such as yield=63.2.")]
 Labels = Annotated[list[str] | None, Option("--label", metavar="NAME=VALUE", help="A label; may be repeated.")]
+Actual = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="What was really run; may be repeated.")]
+Sds = Annotated[
+    list[str] | None, Option("--sd", metavar="NAME=VALUE", help="A result's standard deviation; may be repeated.")
+]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why.")]
 
 
@@ -50,3 +54,13 @@ def values(words: Iterable[str] | None, vocabulary: Vocabulary, names: Collectio
         else:
             read[name] = scalars.number(number_or_text(word), name) if word else None
     return read
+
+
+def parameters(words: Iterable[str] | None, spec: Mapping[str, Any]) -> dict[str, object]:
+    vocabulary = Vocabulary.of(spec)
+    return values(words, vocabulary, vocabulary.parameters, "parameter")
+
+
+def results(words: Iterable[str] | None, spec: Mapping[str, Any]) -> dict[str, object]:
+    vocabulary = Vocabulary.of(spec)
+    return values(words, vocabulary, vocabulary.results, "result")

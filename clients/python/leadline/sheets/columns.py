@@ -90,19 +90,28 @@ def require_distinct(sheet: Sheet, meanings: Mapping[int, object]) -> None:
             raise InvalidArgument(problem, field=files.place(sheet.path, sheet.header_line))
 
 
-def read_table(path: Path, declared: Vocabulary) -> space_pb2.Table:
+def read_table(path: Path, declared: Vocabulary, *, only_parameters: bool = False) -> space_pb2.Table:
     """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers."""
     sheet = reader.read(path, declared.names)
     spelling = {scalars.fold(name): name for name in declared.names}
     names = [name if name in declared.names else spelling.get(scalars.fold(name), name) for name in sheet.names]
-    require_distinct(sheet, dict(enumerate(names)))
+    kept = dict(enumerate(names))
+    if only_parameters and declared.parameters:
+        for name in declared.parameters:
+            if name not in names:
+                problem = f"has no column {quoted(name)}; give one for every parameter"
+                raise InvalidArgument(problem, field=files.place(path, sheet.header_line))
+        kept = {at: name for at, name in kept.items() if name in declared.parameters}
+    require_distinct(sheet, kept)
     numeric = [
         at
-        for at, name in enumerate(names)
-        if name not in declared.choices and (name in declared.names or _mostly_numbers(sheet.columns[at]))
+        for at, name in kept.items()
+        if name not in declared.choices and (name in declared.names or mostly_numbers(sheet.columns[at]))
     ]
     numbers, table = read_numbers(sheet, numeric), space_pb2.Table()
-    for at, name in enumerate(names):
+    for at, name in kept.items():
+        if only_parameters and None in numbers.get(at, ()):
+            raise InvalidArgument("is empty; give a value", field=sheet.place(numbers[at].index(None), at))
         if at in numbers:
             table.columns.add(name=name, numbers=[math.nan if cell is None else float(cell) for cell in numbers[at]])
         else:
@@ -110,6 +119,6 @@ def read_table(path: Path, declared: Vocabulary) -> space_pb2.Table:
     return table
 
 
-def _mostly_numbers(cells: list[str]) -> bool:
+def mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.casefold() not in _MISSING]
     return not filled or 2 * sum(map(numerals.is_numeral, filled)) > len(filled)

@@ -14,7 +14,9 @@ from leadline.sheets.reader import Sheet
 from leadline.values import TRIAL_STATES
 from leadline.vocabulary import Vocabulary
 
-Role = tuple[str, str]  # a column's kind ("parameter", "result", "label" or "own"), and its name in that kind
+Role = tuple[str, str]  # a column's kind, and its name in that kind
+_KINDS = ("parameter", "result", "actual", "sd", "label", "own")
+_ONLY_IN_EXPORTS = (layout.EXCLUDED, *layout.NOTES)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,9 @@ class Entry:
     state: str
     reason: str
     labels: dict[str, str]
+    sds: dict[str, Decimal]
+    actual: dict[str, Decimal | str]
+    exclusion: str | None  # the reason, if it is excluded
 
     def place(self, column: str = "") -> str:
         return files.place(self.path, self.line, column)
@@ -39,18 +44,26 @@ def read(
     path: Path, vocabulary: Vocabulary, ignore: Collection[str], rename: Mapping[str, str], decimal: str | None
 ) -> list[Entry]:
     ignore = [ignore] if isinstance(ignore, str) else ignore
-    own = (layout.TRIAL, layout.STATE, layout.REASON, layout.SOURCE, *layout.NOTES)
+    own = (layout.TRIAL, layout.STATE, layout.REASON, layout.SOURCE, *_ONLY_IN_EXPORTS)
     known: dict[str, Role] = {
         **{name: ("parameter", name) for name in vocabulary.parameters},
         **{name: ("result", name) for name in vocabulary.results},
         **{layout.heading(column, vocabulary): ("own", column) for column in own},
     }
+    taken = {fold(name) for name in vocabulary.names}
+    for kind, prefix, names in (
+        ("actual", layout.ACTUAL, vocabulary.parameters),
+        ("sd", layout.SD, vocabulary.results),
+    ):
+        for name in names:
+            column = prefix + name
+            known[layout.heading(column, vocabulary) if fold(column) in taken else column] = kind, name
     sheet = reader.read(path, [*known, *ignore, *rename])
     roles = _roles(sheet, known, ignore, rename)
     cells = _cells(sheet, roles, vocabulary, decimal)
     entries = []
     for row, line in enumerate(sheet.lines):
-        said: dict[str, dict[str, Any]] = {"parameter": {}, "result": {}, "label": {}, "own": {}}
+        said: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
         for at, (kind, name) in roles.items():
             if (cell := cells[at][row]) is not None:
                 said[kind][name] = cell
@@ -73,13 +86,14 @@ def _roles(sheet: Sheet, known: dict[str, Role], ignore: Collection[str], rename
         if fold(written) in ignored:
             continue
         name = renamed.get(fold(written), written)
-        role = known.get(name) or by_folded.get(fold(name)) or _label(name)
-        if role is None or (role[0] == "own" and role[1] in layout.NOTES and not is_export):
+        role = known.get(name) or by_folded.get(fold(name)) or by_folded.get(fold(name).replace(": ", ":", 1))
+        role = role or _label(name)
+        if role is None or (role[0] == "own" and role[1] in _ONLY_IN_EXPORTS and not is_export):
             strangers.append(name)
         else:
             roles[at] = role
     if strangers:
-        offered = [name for name, (kind, own) in known.items() if kind != "own" or own not in layout.NOTES]
+        offered = [name for name, (kind, own) in known.items() if kind != "own" or own not in _ONLY_IN_EXPORTS]
         others = f" Also unknown: {', '.join(map(quoted, strangers[1:20]))}." if strangers[1:] else ""
         remedy = "Use --ignore COLUMN, --rename COLUMN=NAME, or --rename COLUMN=label:NAME to keep it as a label."
         nearest = unknown("column", strangers[0], offered)
@@ -99,14 +113,13 @@ def _cells(
     numeric = [
         at
         for at, (kind, name) in roles.items()
-        if (kind in ("parameter", "result") and name not in vocabulary.choices) or (kind, name) == ("own", layout.TRIAL)
+        if (kind not in ("label", "own") and name not in vocabulary.choices) or (kind, name) == ("own", layout.TRIAL)
     ]
     cells: dict[int, Sequence[Decimal | str | None]] = {**columns.read_numbers(sheet, numeric, decimal)}
     for at, (kind, name) in roles.items():
         if at not in cells:
-            texts = (
-                columns.read_choices(sheet, at, vocabulary.choices[name]) if kind == "parameter" else sheet.columns[at]
-            )
+            is_choice = kind in ("parameter", "actual")
+            texts = columns.read_choices(sheet, at, vocabulary.choices[name]) if is_choice else sheet.columns[at]
             cells[at] = [text or None for text in texts]
     return cells
 
@@ -124,6 +137,15 @@ def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]]) -> Entry:
     if state == "pending" and reason:
         problem = "gives a reason but no end; write failed, lost or abandoned as its state"
         raise InvalidArgument(problem, field=files.place(path, line))
+    if state == "pending" and said["actual"]:
+        problem = "says what was run but not how it ended; add its results or its state, or clear the cell"
+        raise InvalidArgument(problem, field=files.place(path, line, layout.ACTUAL + next(iter(said["actual"]))))
+    for name in sorted(said["sd"].keys() - said["result"].keys()):
+        problem = "has no result to go with; add that, or clear the cell"
+        raise InvalidArgument(problem, field=files.place(path, line, layout.SD + name))
+    mark, _, why = own.get(layout.EXCLUDED, "no").partition(":")
+    if fold(mark) not in ("yes", "no"):
+        raise InvalidArgument(f"is {quoted(mark)}; write yes or no", field=files.place(path, line, layout.EXCLUDED))
     return Entry(
         path=path,
         line=line,
@@ -134,4 +156,7 @@ def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]]) -> Entry:
         state=state,
         reason=reason,
         labels=said["label"],
+        sds=said["sd"],
+        actual=said["actual"],
+        exclusion=why.strip() if fold(mark) == "yes" else None,
     )

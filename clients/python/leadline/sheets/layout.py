@@ -9,8 +9,10 @@ from leadline.vocabulary import Vocabulary
 
 TRIAL, STATE, REASON = "trial", "state", "reason"
 LABEL = "label:"  # followed by the label's name
-# Only an export has these. Its source, the campaign's uid, says whose trial ids it holds. The rest are for reading.
+ACTUAL, SD = "actual:", "sd:"  # followed by a parameter's name, and a result's
+# Only an export has these. Its source, the campaign's uid, says whose trial ids it holds. NOTES are for reading.
 SOURCE = "campaign_uid"
+EXCLUDED = "excluded"  # "yes" or "yes: REASON". It goes with a trial into another campaign.
 NOTES = ("origin", "create_time", "end_time")
 
 
@@ -25,12 +27,17 @@ def heading(column: str, vocabulary: Vocabulary) -> str:
 def plate(vocabulary: Vocabulary, trials: Sequence[Trial]) -> Iterator[list[Cell]]:
     labels = sorted({name for trial in trials for name in trial.labels})
     own = [heading(column, vocabulary) for column in (TRIAL, STATE, REASON, *(LABEL + name for name in labels))]
-    yield [own[0], *vocabulary.names, *own[1:]]
+    actual = [name for name in vocabulary.parameters if any(name in trial.actual for trial in trials)]
+    sds = [name for name in vocabulary.results if any(name in trial.sds for trial in trials)]
+    extras = [*(ACTUAL + name for name in actual), *(SD + name for name in sds)]
+    yield [own[0], *vocabulary.names, *(heading(column, vocabulary) for column in extras), *own[1:]]
     for trial in trials:
         yield [
             trial.id,
             *(trial.parameters.get(name) for name in vocabulary.parameters),
             *(trial.results.get(name) for name in vocabulary.results),
+            *map(trial.actual.get, actual),
+            *map(trial.sds.get, sds),
             trial.state,
             trial.reason,
             *(trial.labels.get(name) for name in labels),
@@ -39,6 +46,8 @@ def plate(vocabulary: Vocabulary, trials: Sequence[Trial]) -> Iterator[list[Cell
 
 def export(vocabulary: Vocabulary, trials: Sequence[Trial], uid: str) -> Iterator[list[Cell]]:
     rows = plate(vocabulary, trials)
-    yield [*next(rows), *(heading(column, vocabulary) for column in (*NOTES, SOURCE))]
+    excluded = [EXCLUDED] if any(trial.excluded for trial in trials) else []
+    yield [*next(rows), *(heading(column, vocabulary) for column in (*excluded, *NOTES, SOURCE))]
     for row, trial in zip(rows, trials, strict=True):
-        yield [*row, *(getattr(trial, note) for note in NOTES), uid]
+        mark = f"yes: {trial.exclusion_reason}".removesuffix(": ") if trial.excluded else ""
+        yield [*row, *(mark for _ in excluded), *(getattr(trial, note) for note in NOTES), uid]

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 from leadline.errors import Error, InvalidArgument, NotFound
 from leadline.scalars import fold
-from leadline.sheets import rounding
+from leadline.sheets import layout, rounding
 from leadline.sheets.entries import Entry
 from leadline.values import Event, ImportSummary, NewTrial, Report, Trial
 from leadline.vocabulary import Vocabulary
@@ -77,7 +78,7 @@ class Plan:
             if not rounding.same_setting(cell, stored := trial.parameters[name], self._vocabulary.parameters[name]):
                 problem = (
                     f"is {cell}, but trial {trial.id} has {stored}; check that the file belongs to this campaign. "
-                    "If this is what was really run, clear the row's trial id"
+                    f"If this is what was really run, put it in a column {layout.ACTUAL}{name}"
                 )
                 raise InvalidArgument(problem, field=entry.place(name))
         return trial
@@ -87,14 +88,14 @@ class Plan:
             self._unfilled += trial.state == "pending"
             self._known += trial.state != "pending"
             return
-        results = {
-            name: trial.results[name] if _holds(trial.results, {name: cell}) else float(cell)
-            for name, cell in entry.results.items()
-        }
+        results, sds = _values(entry.results, trial.results), _values(entry.sds, trial.sds)
+        actual = _values(entry.actual, trial.actual)
         new_reason = self._correct and entry.state != "completed" and entry.reason != trial.reason
-        new_values = not (results.items() <= trial.results.items() and entry.labels.items() <= trial.labels.items())
-        if entry.state != trial.state or new_values or new_reason:
-            self.reports.append(Report(trial.id, results, entry.state, entry.reason, entry.labels, self._correct))
+        new_values = not (_says(entry, trial) and entry.labels.items() <= trial.labels.items())
+        if new_values or new_reason:
+            self.reports.append(
+                Report(trial.id, results, entry.state, entry.reason, entry.labels, self._correct, sds, actual)
+            )
             self._entries["reports"].append(entry)
         else:
             self._known += 1
@@ -113,9 +114,7 @@ class Plan:
             if earlier := _claim(entry, candidates, _fills_in):
                 self._report(entry, earlier)
             else:
-                parameters = {name: c if isinstance(c, str) else float(c) for name, c in entry.parameters.items()}
-                results = {name: float(cell) for name, cell in entry.results.items()}
-                self.additions.append(NewTrial(parameters, results, entry.state, entry.reason, entry.labels))
+                self.additions.append(_new_trial(entry))
                 self._entries["additions"].append(entry)
 
     def _key(self, setting: Mapping[str, Decimal | float | str]) -> tuple[object, ...]:
@@ -145,6 +144,28 @@ def _with_stored_label_names(entries: Sequence[Entry], trials: Sequence[Trial]) 
         yield replace(entry, labels={meant.get(name, name): value for name, value in entry.labels.items()})
 
 
+def _values(cells: Mapping[str, Decimal | str], stored: Mapping[str, float | str]) -> dict[str, Any]:
+    """A cell that is a stored value but for a spreadsheet's rounding stands for that value."""
+    return {
+        name: stored[name] if _holds(stored, {name: cell}) else cell if isinstance(cell, str) else float(cell)
+        for name, cell in cells.items()
+    }
+
+
+def _new_trial(entry: Entry) -> NewTrial:
+    return NewTrial(
+        parameters=_values(entry.parameters, {}),
+        results=_values(entry.results, {}),
+        state=entry.state,
+        reason=entry.reason,
+        labels=entry.labels,
+        sds=_values(entry.sds, {}),
+        actual=_values(entry.actual, {}),
+        excluded=entry.exclusion is not None,
+        exclusion_reason=entry.exclusion or "",
+    )
+
+
 def _claim(entry: Entry, candidates: list[Trial], test: Callable[[Entry, Trial], bool]) -> Trial | None:
     for at, trial in enumerate(candidates):
         if test(entry, trial) and _may_be(entry, trial):
@@ -159,7 +180,8 @@ def _may_be(entry: Entry, trial: Trial) -> bool:
 
 
 def _says(entry: Entry, stored: Trial | Event) -> bool:
-    return entry.state == stored.state and _holds(stored.results, entry.results)
+    same_results = entry.state == stored.state and _holds(stored.results, entry.results)
+    return same_results and _holds(stored.sds, entry.sds) and _holds(stored.actual, entry.actual)
 
 
 def _fills_in(entry: Entry, trial: Trial) -> bool:
@@ -168,9 +190,12 @@ def _fills_in(entry: Entry, trial: Trial) -> bool:
         return False
     if trial.state == "pending":
         return True
-    return trial.state == entry.state == "completed" and all(
-        name in entry.results and rounding.same(entry.results[name], value) for name, value in trial.results.items()
-    )
+    stated = (entry.results, trial.results), (entry.sds, trial.sds), (entry.actual, trial.actual)
+    return trial.state == entry.state == "completed" and all(_covers(cells, stored) for cells, stored in stated)
+
+
+def _covers(cells: Mapping[str, Decimal | str], stored: Mapping[str, float | str]) -> bool:
+    return all(name in cells and rounding.same(cells[name], value) for name, value in stored.items())
 
 
 def _holds(stored: Mapping[str, float | str], cells: Mapping[str, Decimal | str]) -> bool:

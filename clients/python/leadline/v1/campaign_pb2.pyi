@@ -93,6 +93,8 @@ class CampaignSpec(_message.Message):
     REPLICATES_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     STRATEGY_FIELD_NUMBER: _builtins.int
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 100 characters, unique on a server."""
     seed: _builtins.int
@@ -113,7 +115,7 @@ class CampaignSpec(_message.Message):
 
     @_builtins.property
     def objectives(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Objective]:
-        """Exactly one. May be left out when a simulator is named."""
+        """1 to 6. May be left out when a simulator is named."""
 
     @_builtins.property
     def results(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -122,6 +124,14 @@ class CampaignSpec(_message.Message):
     @_builtins.property
     def simulator(self) -> _space_pb2.Simulator:
         """Makes the campaign a closed loop: the coordinator runs each trial itself. Needs a budget."""
+
+    @_builtins.property
+    def constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conditions on parameters or on results, such as "water + dioxane == 1" or "impurity <= 2"."""
+
+    @_builtins.property
+    def candidates(self) -> _space_pb2.Table:
+        """If given, only these rows are suggested. It has one column for each parameter, and every row lies in the space."""
 
     def __init__(
         self,
@@ -137,10 +147,12 @@ class CampaignSpec(_message.Message):
         replicates: _builtins.bool = ...,
         model: _builtins.str = ...,
         strategy: _builtins.str = ...,
+        constraints: _abc.Iterable[_builtins.str] | None = ...,
+        candidates: _space_pb2.Table | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "constraints", b"constraints", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
@@ -170,6 +182,8 @@ class Campaign(_message.Message):
     ABANDONED_FIELD_NUMBER: _builtins.int
     SPENT_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    CANDIDATE_COUNT_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     """Differs between two campaigns that had the same name in turn."""
     state: Global___CampaignState.ValueType
@@ -184,9 +198,13 @@ class Campaign(_message.Message):
     spent: _builtins.int
     """How many trials count against the budget."""
     create_time: _builtins.str
+    revision: _builtins.int
+    """Counts the versions of the spec, from 1."""
+    candidate_count: _builtins.int
+    """How many rows the spec's candidates have; 0 without any."""
     @_builtins.property
     def spec(self) -> Global___CampaignSpec:
-        """As created, with what the simulator describes filled in. A simulator's table is left out."""
+        """With what the simulator describes filled in. The candidates and a simulator's table are left out."""
 
     def __init__(
         self,
@@ -202,10 +220,12 @@ class Campaign(_message.Message):
         abandoned: _builtins.int = ...,
         spent: _builtins.int = ...,
         create_time: _builtins.str = ...,
+        revision: _builtins.int = ...,
+        candidate_count: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "completed", b"completed", "create_time", b"create_time", "failed", b"failed", "lost", b"lost", "pending", b"pending", "reason", b"reason", "spec", b"spec", "spent", b"spent", "state", b"state", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "candidate_count", b"candidate_count", "completed", b"completed", "create_time", b"create_time", "failed", b"failed", "lost", b"lost", "pending", b"pending", "reason", b"reason", "revision", b"revision", "spec", b"spec", "spent", b"spent", "state", b"state", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -252,6 +272,9 @@ class Trial(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    ACTUAL_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    EXCLUSION_REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Counts from 1 within the campaign."""
     state: Global___TrialState.ValueType
@@ -262,16 +285,23 @@ class Trial(_message.Message):
     create_time: _builtins.str
     end_time: _builtins.str
     """Empty while it is pending."""
+    excluded: _builtins.bool
+    """An excluded trial teaches nothing and is never the best."""
+    exclusion_reason: _builtins.str
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
-        """In the campaign's order."""
+        """As planned, in the campaign's order."""
 
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]:
-        """Only those that were measured."""
+        """Only those that were measured, in the campaign's order."""
 
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___Label]: ...
+    @_builtins.property
+    def actual(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """What was really run, for the parameters where a report said so. The model learns these in place of the plan."""
+
     def __init__(
         self,
         *,
@@ -284,10 +314,13 @@ class Trial(_message.Message):
         origin: _builtins.str = ...,
         create_time: _builtins.str = ...,
         end_time: _builtins.str = ...,
+        actual: _abc.Iterable[_space_pb2.Value] | None = ...,
+        excluded: _builtins.bool = ...,
+        exclusion_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "id", b"id", "labels", b"labels", "origin", b"origin", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "create_time", b"create_time", "end_time", b"end_time", "excluded", b"excluded", "exclusion_reason", b"exclusion_reason", "id", b"id", "labels", b"labels", "origin", b"origin", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -306,13 +339,15 @@ class Event(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
+    ACTUAL_FIELD_NUMBER: _builtins.int
+    ATTEMPT_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """Counts from 1 within the campaign, without gaps."""
     time: _builtins.str
     kind: _builtins.str
-    """Of a campaign: "created", "paused", "resumed".
+    """Of a campaign: "created", "updated" (the reason says what changed), "paused", "resumed".
     Of a trial: "suggested", "added", "repeated", "imported", "completed", "failed", "lost", "abandoned",
-    "corrected", "labelled", "retried" (a simulation was lost and gets another attempt).
+    "corrected", "labelled", "excluded", "included", "retried" (a simulation was lost and gets another attempt).
     Later releases may add kinds.
     """
     trial_id: _builtins.int
@@ -321,8 +356,14 @@ class Event(_message.Message):
     """The trial's state and all its results just after the event."""
     reason: _builtins.str
     """The reason that was given, if any."""
+    attempt: _builtins.int
+    """Of "retried" only: the attempt that comes next, 2 or 3."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]: ...
+    @_builtins.property
+    def actual(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """The trial's actual values just after the event."""
+
     def __init__(
         self,
         *,
@@ -333,10 +374,12 @@ class Event(_message.Message):
         state: Global___TrialState.ValueType = ...,
         results: _abc.Iterable[_space_pb2.Measurement] | None = ...,
         reason: _builtins.str = ...,
+        actual: _abc.Iterable[_space_pb2.Value] | None = ...,
+        attempt: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "reason", b"reason", "results", b"results", "sequence", b"sequence", "state", b"state", "time", b"time", "trial_id", b"trial_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "attempt", b"attempt", "kind", b"kind", "reason", b"reason", "results", b"results", "sequence", b"sequence", "state", b"state", "time", b"time", "trial_id", b"trial_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

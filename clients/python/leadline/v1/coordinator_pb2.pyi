@@ -161,6 +161,82 @@ class ListCampaignsResponse(_message.Message):
 Global___ListCampaignsResponse: _TypeAlias = ListCampaignsResponse  # noqa: Y015
 
 @_typing.final
+class UpdateCampaignRequest(_message.Message):
+    """What to change.
+
+    Once there are trials, the parameters keep their names and stay numbers or categories, a result that has a value
+    stays declared, and of the simulator only the time limit may change. A choice that is removed but that trials use
+    is kept as retired. Pending trials stay as they are.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    SPEC_FIELD_NUMBER: _builtins.int
+    UPDATE_MASK_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    revision: _builtins.int
+    """Unless 0, the call gets FAILED_PRECONDITION if the campaign has another revision than this."""
+    request_id: _builtins.str
+    @_builtins.property
+    def spec(self) -> _campaign_pb2.CampaignSpec:
+        """Its name may be left out."""
+
+    @_builtins.property
+    def update_mask(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fields of the spec to replace, such as "budget" or "simulator.time_limit". One that is named and unset is
+        cleared. Empty means those that are set, and "*" means all. If the objectives are replaced and the results are
+        not, former objectives become results.
+        """
+
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+        spec: _campaign_pb2.CampaignSpec | None = ...,
+        update_mask: _abc.Iterable[_builtins.str] | None = ...,
+        revision: _builtins.int = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "request_id", b"request_id", "revision", b"revision", "spec", b"spec", "update_mask", b"update_mask"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateCampaignRequest: _TypeAlias = UpdateCampaignRequest  # noqa: Y015
+
+@_typing.final
+class UpdateCampaignResponse(_message.Message):
+    """The campaign as it now stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    CHANGES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def campaign(self) -> _campaign_pb2.Campaign: ...
+    @_builtins.property
+    def changes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What changed, in words. If nothing did, the revision stays."""
+
+    def __init__(
+        self,
+        *,
+        campaign: _campaign_pb2.Campaign | None = ...,
+        changes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "changes", b"changes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UpdateCampaignResponse: _TypeAlias = UpdateCampaignResponse  # noqa: Y015
+
+@_typing.final
 class PauseCampaignRequest(_message.Message):
     """Which campaign, and why."""
 
@@ -306,6 +382,7 @@ class SuggestTrialsRequest(_message.Message):
     COUNT_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    FIXED_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     count: _builtins.int
     """At most 1,000. 0 means 1."""
@@ -314,6 +391,10 @@ class SuggestTrialsRequest(_message.Message):
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Label]:
         """Put on each new trial."""
 
+    @_builtins.property
+    def fixed(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """Values that each of these trials must have, such as today's humidity. They must lie in the space."""
+
     def __init__(
         self,
         *,
@@ -321,10 +402,11 @@ class SuggestTrialsRequest(_message.Message):
         count: _builtins.int = ...,
         labels: _abc.Iterable[_campaign_pb2.Label] | None = ...,
         request_id: _builtins.str = ...,
+        fixed: _abc.Iterable[_space_pb2.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "count", b"count", "labels", b"labels", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "count", b"count", "fixed", b"fixed", "labels", b"labels", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -339,7 +421,9 @@ class SuggestTrialsResponse(_message.Message):
     TRIALS_FIELD_NUMBER: _builtins.int
     SHORTFALL_FIELD_NUMBER: _builtins.int
     shortfall: _builtins.str
-    """Why there are fewer than were asked for: "budget", or "exhausted" when the space has no more. Otherwise empty."""
+    """Why there are fewer than were asked for: "budget"; "exhausted" when the space has no more; "fixed" or "shared"
+    when it has no more with the fixed values, or with the value that this batch shares. Otherwise empty.
+    """
     @_builtins.property
     def trials(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Trial]: ...
     def __init__(
@@ -367,19 +451,29 @@ class NewTrial(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    ACTUAL_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    EXCLUSION_REASON_FIELD_NUMBER: _builtins.int
     state: _campaign_pb2.TrialState.ValueType
     """Unset means completed if there are results, and otherwise pending: a trial to run."""
     reason: _builtins.str
+    excluded: _builtins.bool
+    """Stores it as ExcludeTrials would leave it."""
+    exclusion_reason: _builtins.str
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
-        """A value for every parameter. A trial to run must lie in the space; one that has ended may lie outside the
-        bounds or off the grid.
+        """A value for every parameter. A trial to run must lie in the space and keep the constraints; one that has ended
+        need do neither.
         """
 
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]: ...
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Label]: ...
+    @_builtins.property
+    def actual(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """Only if it has ended: what was really run, for some or all parameters."""
+
     def __init__(
         self,
         *,
@@ -388,10 +482,13 @@ class NewTrial(_message.Message):
         state: _campaign_pb2.TrialState.ValueType = ...,
         reason: _builtins.str = ...,
         labels: _abc.Iterable[_campaign_pb2.Label] | None = ...,
+        actual: _abc.Iterable[_space_pb2.Value] | None = ...,
+        excluded: _builtins.bool = ...,
+        exclusion_reason: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "excluded", b"excluded", "exclusion_reason", b"exclusion_reason", "labels", b"labels", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -452,8 +549,8 @@ class Report(_message.Message):
     """How one trial ended.
 
     Results are kept even for a trial that was given up as lost or abandoned. A later report may fill in missing
-    results, and repeating what is stored changes nothing. Anything else that contradicts a completed or failed
-    trial gets FAILED_PRECONDITION unless it is a correction.
+    results, sds and actual values, and repeating what is stored changes nothing. Anything else that contradicts a
+    completed or failed trial gets FAILED_PRECONDITION unless it is a correction.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -464,6 +561,7 @@ class Report(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     CORRECTION_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    ACTUAL_FIELD_NUMBER: _builtins.int
     trial_id: _builtins.int
     state: _campaign_pb2.TrialState.ValueType
     """Completed, failed, lost or abandoned. Unset means completed."""
@@ -481,6 +579,10 @@ class Report(_message.Message):
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Label]:
         """Labels to set at the same time."""
 
+    @_builtins.property
+    def actual(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """What was really run, for some or all parameters: 2.13 dispensed for 2.0. It may lie outside the bounds."""
+
     def __init__(
         self,
         *,
@@ -490,10 +592,11 @@ class Report(_message.Message):
         reason: _builtins.str = ...,
         correction: _builtins.bool = ...,
         labels: _abc.Iterable[_campaign_pb2.Label] | None = ...,
+        actual: _abc.Iterable[_space_pb2.Value] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["correction", b"correction", "labels", b"labels", "reason", b"reason", "results", b"results", "state", b"state", "trial_id", b"trial_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "correction", b"correction", "labels", b"labels", "reason", b"reason", "results", b"results", "state", b"state", "trial_id", b"trial_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -671,6 +774,63 @@ class LabelTrialsResponse(_message.Message):
 Global___LabelTrialsResponse: _TypeAlias = LabelTrialsResponse  # noqa: Y015
 
 @_typing.final
+class ExcludeTrialsRequest(_message.Message):
+    """Which trials, and why."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    TRIAL_IDS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    INCLUDE_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    reason: _builtins.str
+    include: _builtins.bool
+    """Takes them back instead."""
+    request_id: _builtins.str
+    @_builtins.property
+    def trial_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+        trial_ids: _abc.Iterable[_builtins.int] | None = ...,
+        reason: _builtins.str = ...,
+        include: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "include", b"include", "reason", b"reason", "request_id", b"request_id", "trial_ids", b"trial_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExcludeTrialsRequest: _TypeAlias = ExcludeTrialsRequest  # noqa: Y015
+
+@_typing.final
+class ExcludeTrialsResponse(_message.Message):
+    """The trials, in the request's order."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRIALS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def trials(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Trial]: ...
+    def __init__(
+        self,
+        *,
+        trials: _abc.Iterable[_campaign_pb2.Trial] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["trials", b"trials"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExcludeTrialsResponse: _TypeAlias = ExcludeTrialsResponse  # noqa: Y015
+
+@_typing.final
 class GetTrialRequest(_message.Message):
     """Which trial."""
 
@@ -790,44 +950,88 @@ Global___ListTrialsResponse: _TypeAlias = ListTrialsResponse  # noqa: Y015
 
 @_typing.final
 class GetBestRequest(_message.Message):
-    """Which campaign."""
+    """Which campaign, and how to judge."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
+    MEASURED_ONLY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
+    measured_only: _builtins.bool
+    """Takes every measurement at its word. No model is fitted, so the answer comes at once."""
     def __init__(
         self,
         *,
         campaign: _builtins.str = ...,
+        measured_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "measured_only", b"measured_only"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetBestRequest: _TypeAlias = GetBestRequest  # noqa: Y015
 
 @_typing.final
-class GetBestResponse(_message.Message):
-    """The best so far."""
+class Leader(_message.Message):
+    """A trial that no other beats."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     TRIAL_FIELD_NUMBER: _builtins.int
+    ESTIMATES_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def trial(self) -> _campaign_pb2.Trial:
-        """Unset until a trial in the space has a value for the objective."""
+    def trial(self) -> _campaign_pb2.Trial: ...
+    @_builtins.property
+    def estimates(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Estimate]:
+        """For each result that is so noisy that the trial was judged by the model's median instead of its measurement."""
 
     def __init__(
         self,
         *,
         trial: _campaign_pb2.Trial | None = ...,
+        estimates: _abc.Iterable[_space_pb2.Estimate] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["trial", b"trial"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimates", b"estimates", "trial", b"trial"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Leader: _TypeAlias = Leader  # noqa: Y015
+
+@_typing.final
+class GetBestResponse(_message.Message):
+    """The best so far, of the trials that are completed, not excluded, in the space and within every constraint."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEADERS_FIELD_NUMBER: _builtins.int
+    RECOMMENDED_FIELD_NUMBER: _builtins.int
+    LUCKIEST_FIELD_NUMBER: _builtins.int
+    recommended: _builtins.int
+    """The index of the leader to take if only one is wanted: the nearest to the ideal, with each objective scaled to
+    its range among the leaders.
+    """
+    @_builtins.property
+    def leaders(self) -> _containers.RepeatedCompositeFieldContainer[Global___Leader]:
+        """One for one objective. For several, the Pareto set, best first by the first objective. Empty while there is none."""
+
+    @_builtins.property
+    def luckiest(self) -> _campaign_pb2.Trial:
+        """The trial that would be recommended on its measurements alone."""
+
+    def __init__(
+        self,
+        *,
+        leaders: _abc.Iterable[Global___Leader] | None = ...,
+        recommended: _builtins.int = ...,
+        luckiest: _campaign_pb2.Trial | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["luckiest", b"luckiest"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["leaders", b"leaders", "luckiest", b"luckiest", "recommended", b"recommended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -883,6 +1087,151 @@ class PredictResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PredictResponse: _TypeAlias = PredictResponse  # noqa: Y015
+
+@_typing.final
+class AssessModelRequest(_message.Message):
+    """Which campaign."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessModelRequest: _TypeAlias = AssessModelRequest  # noqa: Y015
+
+@_typing.final
+class AssessModelResponse(_message.Message):
+    """How far the model can be trusted."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSESSMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def assessments(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Assessment]:
+        """One for each result that has two or more measurements."""
+
+    def __init__(
+        self,
+        *,
+        assessments: _abc.Iterable[_space_pb2.Assessment] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessModelResponse: _TypeAlias = AssessModelResponse  # noqa: Y015
+
+@_typing.final
+class GetSlicesRequest(_message.Message):
+    """Where to cut. All slices together have at most 10,000 points."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    THROUGH_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    POINTS_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    points: _builtins.int
+    """The most points along a number, from 2. 0 means 21, or as many as fit. A category has one for each choice."""
+    @_builtins.property
+    def through(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """The setting that the slices pass through. Parameters that are left out take the best trial's values."""
+
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The parameters to vary. Empty means all."""
+
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+        through: _abc.Iterable[_space_pb2.Value] | None = ...,
+        parameters: _abc.Iterable[_builtins.str] | None = ...,
+        points: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "parameters", b"parameters", "points", b"points", "through", b"through"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSlicesRequest: _TypeAlias = GetSlicesRequest  # noqa: Y015
+
+@_typing.final
+class Slice(_message.Message):
+    """The prediction along one parameter. The three lists have one length."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARAMETER_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
+    parameter: _builtins.str
+    @_builtins.property
+    def values(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]: ...
+    @_builtins.property
+    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Prediction]: ...
+    @_builtins.property
+    def allowed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """Whether each point keeps the constraints on parameters."""
+
+    def __init__(
+        self,
+        *,
+        parameter: _builtins.str = ...,
+        values: _abc.Iterable[_space_pb2.Value] | None = ...,
+        predictions: _abc.Iterable[_space_pb2.Prediction] | None = ...,
+        allowed: _abc.Iterable[_builtins.bool] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "parameter", b"parameter", "predictions", b"predictions", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Slice: _TypeAlias = Slice  # noqa: Y015
+
+@_typing.final
+class GetSlicesResponse(_message.Message):
+    """The slices."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    THROUGH_FIELD_NUMBER: _builtins.int
+    SLICES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def through(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """The whole setting that they pass through."""
+
+    @_builtins.property
+    def slices(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slice]: ...
+    def __init__(
+        self,
+        *,
+        through: _abc.Iterable[_space_pb2.Value] | None = ...,
+        slices: _abc.Iterable[Global___Slice] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["slices", b"slices", "through", b"through"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSlicesResponse: _TypeAlias = GetSlicesResponse  # noqa: Y015
 
 @_typing.final
 class ListEventsRequest(_message.Message):

@@ -61,6 +61,11 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.FromString,
                 _registered_method=True)
+        self.UpdateCampaign = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/UpdateCampaign',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.UpdateCampaignRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.UpdateCampaignResponse.FromString,
+                _registered_method=True)
         self.PauseCampaign = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/PauseCampaign',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.PauseCampaignRequest.SerializeToString,
@@ -101,6 +106,11 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.LabelTrialsRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.LabelTrialsResponse.FromString,
                 _registered_method=True)
+        self.ExcludeTrials = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/ExcludeTrials',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.ExcludeTrialsRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.ExcludeTrialsResponse.FromString,
+                _registered_method=True)
         self.GetTrial = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/GetTrial',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetTrialRequest.SerializeToString,
@@ -120,6 +130,16 @@ class CoordinatorServiceStub:
                 '/leadline.v1.CoordinatorService/Predict',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.PredictRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.PredictResponse.FromString,
+                _registered_method=True)
+        self.AssessModel = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/AssessModel',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.AssessModelRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.AssessModelResponse.FromString,
+                _registered_method=True)
+        self.GetSlices = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/GetSlices',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesResponse.FromString,
                 _registered_method=True)
         self.ListEvents = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/ListEvents',
@@ -160,7 +180,8 @@ class CoordinatorServiceServicer:
 
     def CreateCampaign(self, request, context):
         """Creates a campaign, or returns the existing one if it was created from an identical spec.
-        ALREADY_EXISTS if the name is taken by a different one.
+        ALREADY_EXISTS if the name is taken by a different one. INVALID_ARGUMENT if no setting is found that keeps
+        the constraints.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -175,6 +196,13 @@ class CoordinatorServiceServicer:
 
     def ListCampaigns(self, request, context):
         """Lists campaigns, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateCampaign(self, request, context):
+        """Changes a campaign's spec, and keeps all its trials. FAILED_PRECONDITION if they could not be read afterwards.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -237,6 +265,13 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ExcludeTrials(self, request, context):
+        """Sets trials aside, so that they teach nothing and are never the best; or takes them back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetTrial(self, request, context):
         """Returns a trial with its history and its simulation's log.
         """
@@ -252,7 +287,7 @@ class CoordinatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetBest(self, request, context):
-        """Returns the best completed trial that lies in the space.
+        """Returns the trial to trust or, with several objectives, the Pareto set.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -260,6 +295,21 @@ class CoordinatorServiceServicer:
 
     def Predict(self, request, context):
         """Predicts results at any settings. It changes nothing. FAILED_PRECONDITION until there are two results.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AssessModel(self, request, context):
+        """Says how well the model predicts each measurement from the others, and which parameters matter.
+        FAILED_PRECONDITION until there are two results.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSlices(self, request, context):
+        """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -312,6 +362,11 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.SerializeToString,
             ),
+            'UpdateCampaign': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateCampaign,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.UpdateCampaignRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.UpdateCampaignResponse.SerializeToString,
+            ),
             'PauseCampaign': grpc.unary_unary_rpc_method_handler(
                     servicer.PauseCampaign,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.PauseCampaignRequest.FromString,
@@ -352,6 +407,11 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.LabelTrialsRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.LabelTrialsResponse.SerializeToString,
             ),
+            'ExcludeTrials': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExcludeTrials,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.ExcludeTrialsRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.ExcludeTrialsResponse.SerializeToString,
+            ),
             'GetTrial': grpc.unary_unary_rpc_method_handler(
                     servicer.GetTrial,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetTrialRequest.FromString,
@@ -371,6 +431,16 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.Predict,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.PredictRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.PredictResponse.SerializeToString,
+            ),
+            'AssessModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.AssessModel,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.AssessModelRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.AssessModelResponse.SerializeToString,
+            ),
+            'GetSlices': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSlices,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesResponse.SerializeToString,
             ),
             'ListEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEvents,
@@ -486,6 +556,33 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/ListCampaigns',
             leadline_dot_v1_dot_coordinator__pb2.ListCampaignsRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.ListCampaignsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateCampaign(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/UpdateCampaign',
+            leadline_dot_v1_dot_coordinator__pb2.UpdateCampaignRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.UpdateCampaignResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -713,6 +810,33 @@ class CoordinatorService:
             _registered_method=True)
 
     @staticmethod
+    def ExcludeTrials(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/ExcludeTrials',
+            leadline_dot_v1_dot_coordinator__pb2.ExcludeTrialsRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.ExcludeTrialsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetTrial(request,
             target,
             options=(),
@@ -810,6 +934,60 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/Predict',
             leadline_dot_v1_dot_coordinator__pb2.PredictRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.PredictResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AssessModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/AssessModel',
+            leadline_dot_v1_dot_coordinator__pb2.AssessModelRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.AssessModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSlices(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/GetSlices',
+            leadline_dot_v1_dot_coordinator__pb2.GetSlicesRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.GetSlicesResponse.FromString,
             options,
             channel_credentials,
             insecure,

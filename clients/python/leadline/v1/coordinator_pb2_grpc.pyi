@@ -47,12 +47,15 @@ class CoordinatorServiceStub:
     def __new__(cls, channel: _aio.Channel) -> CoordinatorServiceAsyncStub: ...
     CreateCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.CreateCampaignRequest, _coordinator_pb2.CreateCampaignResponse]
     """Creates a campaign, or returns the existing one if it was created from an identical spec.
-    ALREADY_EXISTS if the name is taken by a different one.
+    ALREADY_EXISTS if the name is taken by a different one. INVALID_ARGUMENT if no setting is found that keeps
+    the constraints.
     """
     GetCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetCampaignRequest, _coordinator_pb2.GetCampaignResponse]
     """Returns a campaign with its counts."""
     ListCampaigns: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListCampaignsRequest, _coordinator_pb2.ListCampaignsResponse]
     """Lists campaigns, oldest first."""
+    UpdateCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.UpdateCampaignRequest, _coordinator_pb2.UpdateCampaignResponse]
+    """Changes a campaign's spec, and keeps all its trials. FAILED_PRECONDITION if they could not be read afterwards."""
     PauseCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.PauseCampaignRequest, _coordinator_pb2.PauseCampaignResponse]
     """Stops new suggestions and simulations. Results are still taken, and running simulations finish."""
     ResumeCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ResumeCampaignRequest, _coordinator_pb2.ResumeCampaignResponse]
@@ -71,14 +74,22 @@ class CoordinatorServiceStub:
     """Makes a new pending trial with the setting of an earlier one. It counts against the budget."""
     LabelTrials: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.LabelTrialsRequest, _coordinator_pb2.LabelTrialsResponse]
     """Sets and removes labels."""
+    ExcludeTrials: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ExcludeTrialsRequest, _coordinator_pb2.ExcludeTrialsResponse]
+    """Sets trials aside, so that they teach nothing and are never the best; or takes them back."""
     GetTrial: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetTrialRequest, _coordinator_pb2.GetTrialResponse]
     """Returns a trial with its history and its simulation's log."""
     ListTrials: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListTrialsRequest, _coordinator_pb2.ListTrialsResponse]
     """Lists trials in order of id."""
     GetBest: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetBestRequest, _coordinator_pb2.GetBestResponse]
-    """Returns the best completed trial that lies in the space."""
+    """Returns the trial to trust or, with several objectives, the Pareto set."""
     Predict: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.PredictRequest, _coordinator_pb2.PredictResponse]
     """Predicts results at any settings. It changes nothing. FAILED_PRECONDITION until there are two results."""
+    AssessModel: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.AssessModelRequest, _coordinator_pb2.AssessModelResponse]
+    """Says how well the model predicts each measurement from the others, and which parameters matter.
+    FAILED_PRECONDITION until there are two results.
+    """
+    GetSlices: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetSlicesRequest, _coordinator_pb2.GetSlicesResponse]
+    """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results."""
     ListEvents: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListEventsRequest, _coordinator_pb2.ListEventsResponse]
     """Lists events in order."""
     WatchEvents: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.WatchEventsRequest, _coordinator_pb2.WatchEventsResponse]
@@ -109,12 +120,15 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.CreateCampaignRequest, _coordinator_pb2.CreateCampaignResponse]  # type: ignore[assignment]
     """Creates a campaign, or returns the existing one if it was created from an identical spec.
-    ALREADY_EXISTS if the name is taken by a different one.
+    ALREADY_EXISTS if the name is taken by a different one. INVALID_ARGUMENT if no setting is found that keeps
+    the constraints.
     """
     GetCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetCampaignRequest, _coordinator_pb2.GetCampaignResponse]  # type: ignore[assignment]
     """Returns a campaign with its counts."""
     ListCampaigns: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListCampaignsRequest, _coordinator_pb2.ListCampaignsResponse]  # type: ignore[assignment]
     """Lists campaigns, oldest first."""
+    UpdateCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.UpdateCampaignRequest, _coordinator_pb2.UpdateCampaignResponse]  # type: ignore[assignment]
+    """Changes a campaign's spec, and keeps all its trials. FAILED_PRECONDITION if they could not be read afterwards."""
     PauseCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.PauseCampaignRequest, _coordinator_pb2.PauseCampaignResponse]  # type: ignore[assignment]
     """Stops new suggestions and simulations. Results are still taken, and running simulations finish."""
     ResumeCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ResumeCampaignRequest, _coordinator_pb2.ResumeCampaignResponse]  # type: ignore[assignment]
@@ -133,14 +147,22 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Makes a new pending trial with the setting of an earlier one. It counts against the budget."""
     LabelTrials: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.LabelTrialsRequest, _coordinator_pb2.LabelTrialsResponse]  # type: ignore[assignment]
     """Sets and removes labels."""
+    ExcludeTrials: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ExcludeTrialsRequest, _coordinator_pb2.ExcludeTrialsResponse]  # type: ignore[assignment]
+    """Sets trials aside, so that they teach nothing and are never the best; or takes them back."""
     GetTrial: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetTrialRequest, _coordinator_pb2.GetTrialResponse]  # type: ignore[assignment]
     """Returns a trial with its history and its simulation's log."""
     ListTrials: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListTrialsRequest, _coordinator_pb2.ListTrialsResponse]  # type: ignore[assignment]
     """Lists trials in order of id."""
     GetBest: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetBestRequest, _coordinator_pb2.GetBestResponse]  # type: ignore[assignment]
-    """Returns the best completed trial that lies in the space."""
+    """Returns the trial to trust or, with several objectives, the Pareto set."""
     Predict: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.PredictRequest, _coordinator_pb2.PredictResponse]  # type: ignore[assignment]
     """Predicts results at any settings. It changes nothing. FAILED_PRECONDITION until there are two results."""
+    AssessModel: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.AssessModelRequest, _coordinator_pb2.AssessModelResponse]  # type: ignore[assignment]
+    """Says how well the model predicts each measurement from the others, and which parameters matter.
+    FAILED_PRECONDITION until there are two results.
+    """
+    GetSlices: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetSlicesRequest, _coordinator_pb2.GetSlicesResponse]  # type: ignore[assignment]
+    """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results."""
     ListEvents: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListEventsRequest, _coordinator_pb2.ListEventsResponse]  # type: ignore[assignment]
     """Lists events in order."""
     WatchEvents: _aio.UnaryStreamMultiCallable[_coordinator_pb2.WatchEventsRequest, _coordinator_pb2.WatchEventsResponse]  # type: ignore[assignment]
@@ -174,7 +196,8 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.CreateCampaignResponse, _abc.Awaitable[_coordinator_pb2.CreateCampaignResponse]]:
         """Creates a campaign, or returns the existing one if it was created from an identical spec.
-        ALREADY_EXISTS if the name is taken by a different one.
+        ALREADY_EXISTS if the name is taken by a different one. INVALID_ARGUMENT if no setting is found that keeps
+        the constraints.
         """
 
     @_abc_1.abstractmethod
@@ -192,6 +215,14 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.ListCampaignsResponse, _abc.Awaitable[_coordinator_pb2.ListCampaignsResponse]]:
         """Lists campaigns, oldest first."""
+
+    @_abc_1.abstractmethod
+    def UpdateCampaign(
+        self,
+        request: _coordinator_pb2.UpdateCampaignRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.UpdateCampaignResponse, _abc.Awaitable[_coordinator_pb2.UpdateCampaignResponse]]:
+        """Changes a campaign's spec, and keeps all its trials. FAILED_PRECONDITION if they could not be read afterwards."""
 
     @_abc_1.abstractmethod
     def PauseCampaign(
@@ -260,6 +291,14 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Sets and removes labels."""
 
     @_abc_1.abstractmethod
+    def ExcludeTrials(
+        self,
+        request: _coordinator_pb2.ExcludeTrialsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ExcludeTrialsResponse, _abc.Awaitable[_coordinator_pb2.ExcludeTrialsResponse]]:
+        """Sets trials aside, so that they teach nothing and are never the best; or takes them back."""
+
+    @_abc_1.abstractmethod
     def GetTrial(
         self,
         request: _coordinator_pb2.GetTrialRequest,
@@ -281,7 +320,7 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _coordinator_pb2.GetBestRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.GetBestResponse, _abc.Awaitable[_coordinator_pb2.GetBestResponse]]:
-        """Returns the best completed trial that lies in the space."""
+        """Returns the trial to trust or, with several objectives, the Pareto set."""
 
     @_abc_1.abstractmethod
     def Predict(
@@ -290,6 +329,24 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.PredictResponse, _abc.Awaitable[_coordinator_pb2.PredictResponse]]:
         """Predicts results at any settings. It changes nothing. FAILED_PRECONDITION until there are two results."""
+
+    @_abc_1.abstractmethod
+    def AssessModel(
+        self,
+        request: _coordinator_pb2.AssessModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.AssessModelResponse, _abc.Awaitable[_coordinator_pb2.AssessModelResponse]]:
+        """Says how well the model predicts each measurement from the others, and which parameters matter.
+        FAILED_PRECONDITION until there are two results.
+        """
+
+    @_abc_1.abstractmethod
+    def GetSlices(
+        self,
+        request: _coordinator_pb2.GetSlicesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.GetSlicesResponse, _abc.Awaitable[_coordinator_pb2.GetSlicesResponse]]:
+        """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results."""
 
     @_abc_1.abstractmethod
     def ListEvents(

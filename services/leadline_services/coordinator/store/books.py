@@ -3,10 +3,10 @@
 import hashlib
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
 from cachetools import LRUCache, cached
@@ -30,6 +30,9 @@ _CAMPAIGNS = sa.select(*campaigns.c[CampaignRow._fields]).where(campaigns.c.name
 _BY_NAME = _CAMPAIGNS.where(campaigns.c.name == sa.bindparam("name"))
 _BY_UID = _CAMPAIGNS.where(campaigns.c.uid == sa.bindparam("uid"))
 _ANSWER = sa.select(requests.c.fingerprint, requests.c.response).where(requests.c.id == sa.bindparam("id"))
+_BY_NAME_WITH_ANSWER = _BY_NAME.add_columns(requests.c.fingerprint, requests.c.response).outerjoin_from(
+    campaigns, requests, requests.c.id == sa.bindparam("id")
+)
 _REMEMBER = requests.insert()
 _RESTLESS = sa.select(campaigns.c.uid).where(
     campaigns.c.name.is_(None) | (campaigns.c.idle_at < campaigns.c.last_event)
@@ -43,6 +46,10 @@ class WriteRequest(Protocol):
     def SerializeToString(self, *, deterministic: bool = ...) -> bytes: ...
 
 
+class CampaignWrite(WriteRequest, Protocol):
+    campaign: str
+
+
 class Books:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
@@ -53,10 +60,12 @@ class Books:
             ledger.save()
 
     def find(self, name: str) -> Ledger | None:
-        return self._ledger(self._connection.execute(_BY_NAME, {"name": name}).first())
+        row = self._connection.execute(_BY_NAME, {"name": name}).first()
+        return None if row is None else self._ledger(row)
 
     def find_by_uid(self, uid: str) -> Ledger | None:
-        return self._ledger(self._connection.execute(_BY_UID, {"uid": uid}).first())
+        row = self._connection.execute(_BY_UID, {"uid": uid}).first()
+        return None if row is None else self._ledger(row)
 
     def open(self, name: str) -> Ledger:
         if ledger := self.find(checks.name(name, "campaign")):
@@ -66,11 +75,9 @@ class Books:
 
     def ledgers(self, after: int, limit: int) -> Iterator[Ledger]:
         query = _CAMPAIGNS.where(campaigns.c.id > after).order_by(campaigns.c.id).limit(limit)
-        return filter(None, map(self._ledger, self._connection.execute(query).all()))
+        return map(self._ledger, self._connection.execute(query).all())
 
-    def _ledger(self, row: sa.Row[*tuple[object, ...]] | None) -> Ledger | None:
-        if row is None:
-            return None
+    def _ledger(self, row: Sequence[Any]) -> Ledger:
         campaign = CampaignRow._make(row)
         if campaign.id not in self._opened:
             self._opened[campaign.id] = Ledger(self._connection, campaign, _definition(self._connection, campaign))
@@ -81,6 +88,7 @@ class Books:
             uid=uuid.uuid4().hex,
             name=defined.spec.name,
             create_time=now(),
+            revision=1,
             suggested=0,
             exhausted=False,
             warm_start=b"",
@@ -123,15 +131,19 @@ class Books:
         if not checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH):
             return None
         row = self._connection.execute(_ANSWER, {"id": request.request_id}).first()
-        if row is None:
-            return None
-        if row.fingerprint != _fingerprint(request):
-            problem = f"{quoted(request.request_id)} was used for a different request; give each request its own id"
-            raise AlreadyExists(problem, field="request_id")
-        if row.response is None:
-            problem = f"{quoted(request.request_id)} was carried out, and its campaign then deleted; use a new id"
-            raise NotFound(problem, field="request_id")
-        return kind.FromString(row.response)
+        return None if row is None else _replay(request, kind, row.fingerprint, row.response)
+
+    def open_or_answer(self, request: CampaignWrite, kind: type[Response]) -> Ledger | Response:
+        """The request's earlier answer, or else its campaign. One statement looks for both."""
+        checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH)
+        keys = {"name": checks.name(request.campaign, "campaign"), "id": request.request_id}
+        if (row := self._connection.execute(_BY_NAME_WITH_ANSWER, keys).first()) is None:
+            answer = self.earlier_answer(request, kind)
+            return self.open(request.campaign) if answer is None else answer
+        *campaign, fingerprint, response = row
+        if fingerprint is not None:
+            return _replay(request, kind, fingerprint, response)
+        return self._ledger(campaign)
 
     def remember(self, request: WriteRequest, campaign: str, response: Message) -> None:
         if request.request_id:
@@ -156,10 +168,20 @@ class Store(Database):
             books.save()
 
 
-@cached(LRUCache(256), key=lambda _, campaign: campaign.uid, lock=threading.Lock())
+@cached(LRUCache(256), key=lambda _, campaign: (campaign.uid, campaign.revision), lock=threading.Lock())
 def _definition(connection: sa.Connection, campaign: CampaignRow) -> Definition:
     stored = connection.execute(sa.select(specs.c.spec).where(specs.c.campaign_id == campaign.id)).scalar_one()
     return definition.parse(campaign_pb2.CampaignSpec.FromString(stored))
+
+
+def _replay(request: WriteRequest, kind: type[Response], fingerprint: bytes, response: bytes | None) -> Response:
+    if fingerprint != _fingerprint(request):
+        problem = f"{quoted(request.request_id)} was used for a different request; give each request its own id"
+        raise AlreadyExists(problem, field="request_id")
+    if response is None:
+        problem = f"{quoted(request.request_id)} was carried out, and its campaign then deleted; use a new id"
+        raise NotFound(problem, field="request_id")
+    return kind.FromString(response)
 
 
 def _fingerprint(request: WriteRequest) -> bytes:

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ _PRAGMAS = (
     "fullfsync = ON",  # macOS flushes the drive's cache only when asked like this
     "foreign_keys = ON",
 )
+_MOST_IDLE = 5  # connections
 
 
 class Database:
@@ -27,9 +29,12 @@ class Database:
             sa.URL.create("sqlite", database=str(file)),
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
-            max_overflow=-1,
-            pool_use_lifo=True,  # a write empties the page cache of every connection but its own
+            connect_args={"check_same_thread": False},  # one thread at a time, but not always the same
+            poolclass=sa.NullPool,
         )
+        # Connections stay checked out, since a pool's checkout costs as much as three statements. The one used last
+        # is taken first: a write empties the page cache of every connection but its own.
+        self._idle: deque[sa.Connection] = deque()
         sa.event.listen(self._engine, "connect", _configure)
         # SQLite takes one writer at a time. Queueing here is quicker than its own sleeping and polling.
         self._writer = threading.Lock()
@@ -62,12 +67,30 @@ class Database:
             self._committed.wait_for(lambda: self.commits > seen, seconds)
 
     def close(self) -> None:
-        self._engine.dispose()
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _connected(self) -> Iterator[sa.Connection]:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self._engine.connect()
+        try:
+            yield connection
+        except sa.exc.SQLAlchemyError:
+            connection.close()  # a commit that failed may have left its transaction open
+            raise
+        finally:
+            if connection.closed or len(self._idle) >= _MOST_IDLE:
+                connection.close()
+            else:
+                self._idle.append(connection)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         try:
-            with self._engine.begin() as connection:
+            with self._connected() as connection, connection.begin():
                 connection.connection.cursor().execute(begin)  # the driver would begin only at the first write
                 yield connection
         except (sa.exc.OperationalError, sqlite3.OperationalError) as failure:

@@ -14,16 +14,16 @@ from leadline import limits
 from leadline.errors import ResourceExhausted
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.lifecycle import Origin, State, Trial, now
-from leadline_services.coordinator.store.schema import campaigns, events, labels, trials
+from leadline_services.coordinator.store.schema import campaigns, events, labels, specs, trials
 from leadline_services.space import Setting
 
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
 _TRIAL = sa.bindparam("trial", type_=sa.Integer)
 _SPAN = sa.bindparam("first", type_=sa.Integer), sa.bindparam("last", type_=sa.Integer)
-_CHANGING = ("state", "results", "reason", "attempt", "end_time")
+_CHANGING = ("state", "results", "sds", "actual", "reason", "exclusion", "attempt", "end_time")
 _FIELDS = ("id", "origin", "parameters", "create_time", *_CHANGING)
 
-_TRIALS = sa.select(*trials.c[_FIELDS]).where(trials.c.campaign_id == _OWNER)
+_TRIALS = sa.select(*trials.c[_FIELDS], trials.c.labelled).where(trials.c.campaign_id == _OWNER)
 _TRIALS_IN_SPAN = _TRIALS.where(trials.c.id.between(*_SPAN))
 _LABELS = sa.select(labels.c.trial_id, labels.c.name, labels.c.value).where(
     labels.c.campaign_id == _OWNER, labels.c.trial_id.between(*_SPAN)
@@ -31,11 +31,11 @@ _LABELS = sa.select(labels.c.trial_id, labels.c.name, labels.c.value).where(
 _SETTINGS = sa.select(trials.c.parameters).where(trials.c.campaign_id == _OWNER, trials.c.id > _TRIAL)
 _SETTINGS = _SETTINGS.order_by(trials.c.id)
 _TOUCHED = sa.select(events.c.trial_id).where(events.c.campaign_id == _OWNER, events.c.sequence > sa.bindparam("since"))
-_STANDINGS = sa.select(*trials.c["id", "state", "results"])
+_STANDINGS = sa.select(*trials.c["id", "state", "results", "sds", "actual", "exclusion"])
 _STANDINGS = _STANDINGS.where(trials.c.campaign_id == _OWNER, trials.c.id.in_(_TOUCHED))
-_ANY_SETTING = sa.select(trials.c.id).where(
-    trials.c.campaign_id == _OWNER, trials.c.setting_hash.in_(sa.bindparam("hashes", expanding=True))
-)
+_IDS = sa.select(trials.c.id).where(trials.c.campaign_id == _OWNER)
+_ANY_SETTING = _IDS.where(trials.c.setting_hash.in_(sa.bindparam("hashes", expanding=True)))
+_ONE_SETTING = _IDS.where(trials.c.setting_hash == sa.bindparam("hash"))  # a list's SQL is written at each call
 _EVENTS = sa.select(*(column for column in events.c if column.name != "campaign_id"))
 _EVENTS = _EVENTS.where(events.c.campaign_id == _OWNER).order_by(events.c.sequence)
 _UPDATE_CAMPAIGN = campaigns.update().where(campaigns.c.id == _OWNER)
@@ -49,6 +49,7 @@ class CampaignRow(NamedTuple):
     uid: str
     name: str
     create_time: str
+    revision: int
     pause_reason: str | None
     suggested: int
     exhausted: bool
@@ -66,6 +67,9 @@ class Event(NamedTuple):
     state: str
     results: Mapping[str, float]
     reason: str
+    sds: Mapping[str, float]
+    actual: Setting
+    attempt: int
 
 
 class Ledger:
@@ -85,6 +89,11 @@ class Ledger:
     def update_campaign(self, **changes: Any) -> None:
         self._unsaved |= changes
         self.campaign = self.campaign._replace(**changes)
+
+    def redefine(self, definition: Definition) -> None:
+        self._run(specs.update().where(specs.c.campaign_id == _OWNER).values(spec=definition.spec.SerializeToString()))
+        self.definition = definition
+        self.update_campaign(revision=self.campaign.revision + 1, exhausted=False)
 
     def save(self) -> None:
         """Writes the campaign's row. The store calls this before it commits, so that the row is written once."""
@@ -118,23 +127,23 @@ class Ledger:
         return self._with_labels(self._run(query).all())
 
     def _with_labels(self, rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> list[Trial]:
-        if not rows:
-            return []
-        ids = [row.id for row in rows]
         by_trial: defaultdict[int, dict[str, str]] = defaultdict(dict)
-        for trial_id, name, value in self._run(_LABELS, first=min(ids), last=max(ids)):
-            by_trial[trial_id][name] = value
-        return [_trial(row._asdict(), by_trial[row.id]) for row in rows]
+        if ids := [row.id for row in rows if row.labelled]:
+            for trial_id, name, value in self._run(_LABELS, first=min(ids), last=max(ids)):
+                by_trial[trial_id][name] = value
+        return [_trial(dict(zip(_FIELDS, row, strict=False)), by_trial[row.id]) for row in rows]
 
     def settings(self, after: int) -> Sequence[Setting]:
         return self._run(_SETTINGS, trial=after).scalars().all()
 
     def standings(self, since_event: int) -> Iterable[tuple[Any, ...]]:
-        """The id, state and results of each trial that has a later event."""
+        """The id, state, results, sds, actual values and exclusion of each trial that has a later event."""
         return self._run(_STANDINGS, since=since_event).all()
 
     def has_any(self, settings: Iterable[Setting]) -> bool:
-        return self._run(_ANY_SETTING, hashes=[_hash(setting) for setting in settings]).first() is not None
+        hashes = [_hash(setting) for setting in settings]
+        found = self._run(_ONE_SETTING, hash=hashes[0]) if len(hashes) == 1 else self._run(_ANY_SETTING, hashes=hashes)
+        return found.first() is not None
 
     def log(self, trial_id: int) -> str:
         query = sa.select(trials.c.log).where(trials.c.campaign_id == _OWNER, trials.c.id == trial_id)
@@ -150,7 +159,8 @@ class Ledger:
 
     def insert(self, new: Sequence[Trial]) -> None:
         rows = [
-            {"campaign_id": self.campaign.id, "setting_hash": _hash(trial.parameters), **_cells(trial, _FIELDS)}
+            {"campaign_id": self.campaign.id, "setting_hash": _hash(trial.parameters), "labelled": bool(trial.labels)}
+            | _cells(trial, _FIELDS)
             for trial in new
         ]
         self._run_each(_INSERT_TRIAL, rows)
@@ -170,6 +180,7 @@ class Ledger:
 
     def update_labels(self, changed: Sequence[Trial]) -> None:
         self._run_each(_DELETE_LABELS, [self._key(trial) for trial in changed])
+        self._run_each(_UPDATE_TRIAL, [self._key(trial) | {"labelled": bool(trial.labels)} for trial in changed])
         self._insert_labels(changed)
 
     def update_log(self, trial_id: int, log: str) -> None:
@@ -192,8 +203,11 @@ class Ledger:
         """Appends an event for each (kind, trial as it now stands, reason)."""
         time, rows = now(), []
         for sequence, (kind, trial, reason) in enumerate(happened, self.campaign.last_event + 1):
-            trial_id, state, results = (trial.id, trial.state.value, trial.results) if trial else (0, "", {})
-            event = Event(sequence, time, kind, trial_id, state, results, reason)
+            if trial:
+                standing = trial.state.value, trial.results, reason, trial.sds, trial.actual, trial.attempt
+                event = Event(sequence, time, kind, trial.id, *standing)
+            else:
+                event = Event(sequence, time, kind, 0, "", {}, reason, {}, {}, 0)
             rows.append({"campaign_id": self.campaign.id, **event._asdict()})
         self._run_each(_INSERT_EVENT, rows)
         self.update_campaign(last_event=self.campaign.last_event + len(rows))

@@ -30,6 +30,7 @@ campaigns = Table(
     Column("uid", Text, nullable=False, unique=True),
     Column("name", Text, unique=True),  # null once deleted, until its simulations are released
     Column("create_time", Text, nullable=False),
+    Column("revision", Integer, nullable=False),  # of its spec
     Column("pause_reason", Text),  # null unless paused
     Column("suggested", Integer, nullable=False),  # how many suggestions were committed
     Column("exhausted", Boolean, nullable=False),  # whether the last suggestion found no more settings
@@ -55,7 +56,11 @@ trials = Table(
     Column("setting_hash", LargeBinary, nullable=False),
     Column("parameters", JSON, nullable=False),
     Column("results", JSON, nullable=False),
+    Column("sds", JSON, nullable=False),
+    Column("actual", JSON, nullable=False),
     Column("reason", Text, nullable=False),
+    Column("exclusion", Text),  # the reason; null unless excluded
+    Column("labelled", Boolean, nullable=False),  # whether it has rows in labels, which saves looking
     Column("attempt", Integer, nullable=False),
     Column("create_time", Text, nullable=False),
     Column("end_time", Text, nullable=False),
@@ -84,6 +89,9 @@ events = Table(
     Column("state", Text, nullable=False),
     Column("results", JSON, nullable=False),
     Column("reason", Text, nullable=False),
+    Column("sds", JSON, nullable=False),
+    Column("actual", JSON, nullable=False),
+    Column("attempt", Integer, nullable=False),
     Index("events_by_trial", "campaign_id", "trial_id", "sequence"),
 )
 

@@ -22,6 +22,7 @@ def upgrade() -> None:
         sa.Column("uid", sa.Text, nullable=False, unique=True),
         sa.Column("name", sa.Text, unique=True),
         *_texts("create_time"),
+        sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("pause_reason", sa.Text),
         sa.Column("suggested", sa.Integer, nullable=False),
         sa.Column("exhausted", sa.Boolean, nullable=False),
@@ -42,6 +43,10 @@ def upgrade() -> None:
         sa.Column("setting_hash", sa.LargeBinary, nullable=False),
         sa.Column("parameters", sa.JSON, nullable=False),
         sa.Column("results", sa.JSON, nullable=False),
+        sa.Column("sds", sa.JSON, nullable=False),
+        sa.Column("actual", sa.JSON, nullable=False),
+        sa.Column("exclusion", sa.Text),
+        sa.Column("labelled", sa.Boolean, nullable=False),
         sa.Column("log", sa.Text, nullable=False, server_default=""),
     )
     op.create_index("trials_by_state", "trials", ["campaign_id", "state", "id"])
@@ -59,7 +64,10 @@ def upgrade() -> None:
         sa.Column("sequence", sa.BigInteger, primary_key=True),
         sa.Column("trial_id", sa.Integer, nullable=False),
         *_texts("time", "kind", "state", "reason"),
+        sa.Column("attempt", sa.Integer, nullable=False),
         sa.Column("results", sa.JSON, nullable=False),
+        sa.Column("sds", sa.JSON, nullable=False),
+        sa.Column("actual", sa.JSON, nullable=False),
     )
     op.create_index("events_by_trial", "events", ["campaign_id", "trial_id", "sequence"])
     op.create_table(

@@ -1,0 +1,57 @@
+"""What the model believes, as people read it."""
+
+from collections.abc import Mapping
+
+from leadline.cli import terminal, views
+from leadline.values import Assessment, Estimate, Slices
+
+_BAR = 30  # characters
+
+
+def estimates(shown: Mapping[str, Estimate]) -> None:
+    rows = [
+        (name, each.mean, each.sd, views.span(each.lower, each.upper), views.span(each.true_lower, each.true_upper))
+        for name, each in shown.items()
+    ]
+    terminal.table(["result", "mean", "sd", "a measurement (95%)", "the true value (95%)"], rows)
+
+
+def assessments(shown: Mapping[str, Assessment]) -> None:
+    for at, (name, each) in enumerate(shown.items()):
+        if at:
+            terminal.say()
+        terminal.say(f"{name}: each of {views.count(len(each.measured), 'measurement')} predicted from the others")
+        rows = [
+            ("  error", f"{each.error:.3g}", f"guessing the mean gives {each.baseline_error:.3g}"),
+            ("  coverage", f"{each.coverage:.0%}", "lie inside their 95% intervals"),
+            ("  noise", f"{each.noise:.3g}", "as a standard deviation"),
+        ]
+        terminal.table(None, rows)
+        terminal.say("  importance:")
+        shares = each.importances.items()
+        terminal.table(None, [(f"    {key}", f"{share:4.0%}", "#" * round(share * _BAR)) for key, share in shares])
+
+
+def slices(shown: Slices) -> None:
+    """All slices of a result are drawn on one scale, so that they can be compared."""
+    terminal.say(f"through {views.pairs(shown.through)}")
+    predictions = [prediction for cut in shown.along.values() for prediction in cut.predictions]
+    for result in predictions[0]:
+        low = min(prediction[result].true_lower for prediction in predictions)
+        high = max(prediction[result].true_upper for prediction in predictions)
+        for parameter, cut in shown.along.items():
+            rows = []
+            for value, prediction, allowed in zip(cut.values, cut.predictions, cut.allowed, strict=True):
+                each, note = prediction[result], "" if allowed else "breaks a constraint"
+                interval = views.span(each.true_lower, each.true_upper)
+                rows.append((value, each.median, interval, _whisker(each, low, high), note))
+            terminal.say()
+            terminal.table([parameter, result, "95%", "", ""], rows)
+
+
+def _whisker(estimate: Estimate, low: float, high: float) -> str:
+    first, middle, last = (
+        round((_BAR - 1) * (number - low) / (high - low or 1))
+        for number in (estimate.true_lower, estimate.median, estimate.true_upper)
+    )
+    return f"|{' ' * first + '-' * (middle - first) + 'o' + '-' * (last - middle):{_BAR}}|"
