@@ -42,6 +42,7 @@ def test_descriptors_are_read_from_the_rows_of_the_choices(client, spec, text):
         ("name,angle\nXPhos,1\nSPhos,2\nCafé,3\nXPhos,4\n", "also on line 2"),
         ("name,note\nXPhos,a\nSPhos,b\nCafé,c\n", "no column of numbers"),
         ("name,angle\nXPhos,1\nSPhos,2\nCafé,3 deg\n", "line 4, angle"),
+        ("name,angle,homo\nXPhos,1,(0.2)\nSPhos,2,(0.3)\nCafé,3,0.1-\n", "line 2, homo"),
     ],
 )
 def test_faulty_descriptors_are_refused(client, spec, text, saying):

@@ -1,6 +1,7 @@
 """A CSV with a row for each choice of a parameter, as its descriptors."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from leadline.errors import InvalidArgument, quoted
 from leadline.sheets import columns, reader
 from leadline.sheets.reader import Sheet
 from leadline.v1 import space_pb2
+
+# Such as (0.22), 0.22- or 145°. A column of these is refused as bad numbers, rather than passed over as text.
+_TRIMMINGS = re.compile(r"^[(<>~≈ ]+|[)%° -]+$")
 
 
 def read(path: Path, parameter: space_pb2.Parameter) -> list[space_pb2.ChoiceDescriptor]:
@@ -18,7 +22,7 @@ def read(path: Path, parameter: space_pb2.Parameter) -> list[space_pb2.ChoiceDes
         ["" if column[row].casefold() == "nan" else column[row] for row in rows.values()] for column in sheet.columns
     ]
     sheet = replace(sheet, lines=[sheet.lines[row] for row in rows.values()], columns=cells)
-    numeric = [at for at, column in enumerate(cells) if at != key and columns.mostly_numbers(column)]
+    numeric = [at for at, column in enumerate(cells) if at != key and _meant_as_numbers(column)]
     descriptors = []
     for at, numbers in columns.read_numbers(sheet, numeric).items():
         if known := {choice: float(cell) for choice, cell in zip(rows, numbers, strict=True) if cell is not None}:
@@ -27,6 +31,10 @@ def read(path: Path, parameter: space_pb2.Parameter) -> list[space_pb2.ChoiceDes
     if not descriptors:
         raise InvalidArgument("has no column of numbers; add one for each descriptor", field=str(path))
     return descriptors
+
+
+def _meant_as_numbers(cells: list[str]) -> bool:
+    return columns.mostly_numbers([_TRIMMINGS.sub("", cell[:100]) for cell in cells])
 
 
 def _rows_of_choices(sheet: Sheet, parameter: space_pb2.Parameter) -> tuple[int, dict[str, int]]:
