@@ -79,6 +79,9 @@ def _parts(condition: Node) -> list[Call]:
         return _parts(negated(condition.arguments[0]))
     if condition.function == "and" or (condition.function == "or" and len(condition.arguments) == 1):
         return [part for argument in condition.arguments for part in _parts(argument)]
+    match condition:
+        case Call("<=" | "<" as sign, (Call("abs", (inner,)), bound)):  # two smooth conditions, not one with a kink
+            return [Call(sign, (side, bound)) for side in (inner, Call("-", (inner,)))]
     return [condition]
 
 

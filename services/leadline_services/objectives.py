@@ -82,4 +82,4 @@ def contenders(merits: Array, most: int) -> Indices:
 
 def thinned(indices: Indices, most: int) -> Indices:
     """At most so many, evenly spaced, with both ends."""
-    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)]
+    return indices.take(np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(np.intp))

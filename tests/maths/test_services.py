@@ -1,5 +1,8 @@
 """The surrogate and the candidate service, each used alone over gRPC."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import grpc
 import numpy as np
 import pytest
@@ -7,7 +10,10 @@ import pytest
 from leadline import status
 from leadline.errors import InvalidArgument
 from leadline.v1 import candidate_pb2, candidate_pb2_grpc, surrogate_pb2, surrogate_pb2_grpc
+from leadline_services.candidate.strategies import uniform
+from leadline_services.models import gp
 from tests.support.calls import refused, values
+from tests.support.maths import Study, ranges
 from tests.support.servers import ServerProcess
 
 SPACE = {"parameters": [{"name": "x", "min": 0, "max": 10}]}
@@ -83,3 +89,45 @@ def test_a_damaged_model_is_refused(propose, model):
 def test_a_model_of_another_space_is_refused(propose, model):
     with refused(InvalidArgument, "model", "another space"):
         propose(model=model, space={"parameters": [{"name": "x", "min": 0, "max": 5}]})
+
+
+def test_a_model_that_lacks_a_result_still_gives_proposals(propose, model):
+    assert len(propose(model=model, objectives=[*GOALS, {"name": "cost", "goal": "minimize"}], count=2)) == 2
+    assert len(propose(model=model, results=["cost"], constraints=["cost + y < 200"])) == 1
+    del model.results[:]
+    assert len(propose(model=model)) == 1
+
+
+def test_a_model_without_its_data_is_refused(propose, model):
+    del model.data.columns[1]
+    with refused(InvalidArgument, "model.results[0]", "too few measurements"):
+        propose(model=model)
+
+
+def test_a_constraint_is_refused_by_its_place(propose):
+    with refused(InvalidArgument, "constraints[1]", "character 3"):
+        propose(constraints=["x < 5", "x = 1"])
+
+
+def test_case_18_calls_that_come_together_compute_one_at_a_time(monkeypatch):
+    running, together, start = [], [], threading.Barrier(4)
+
+    def counted(work):
+        def wrapper(*arguments):
+            running.append(None)
+            threading.Event().wait(0.02)  # room for another thread to enter
+            together.append(len(running))
+            running.pop()
+            return work(*arguments)
+
+        return wrapper
+
+    def campaign(seed):
+        start.wait()
+        Study(ranges("x", high=10), strategy="random", seed=seed).tell(X[:, None], result=X).ask()
+
+    monkeypatch.setattr(gp, "fit", counted(gp.fit))
+    monkeypatch.setattr(uniform, "propose", counted(uniform.propose))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(campaign, range(4)))
+    assert together == [1] * 8

@@ -20,21 +20,28 @@ from leadline_services.parameters import Array
 
 DOUBT = 1.0
 _CONTENDERS = 256
+_FEW_BELIEVED, _SPACING_EACH, _WIDEST_SPACING = 8, 0.002, 0.05  # in ranges, between the settings of a batch
+_CROWDING = 100.0
 _LIKELY = np.log(0.4)  # a result on the very edge of a constraint has an even chance
 
 
 class Acquisition(AcquisitionFunction):  # type: ignore[misc]
     """`anchors` are the points of the results to beat. `history` is the first objective's merit, oldest first."""
 
-    def __init__(self, model: Fitted, goals: Sequence[Objective], constraints: Constraints) -> None:
+    def __init__(
+        self, model: Fitted, goals: Sequence[Objective], constraints: Constraints, held: Array | None = None
+    ) -> None:
+        """`held` [d] is as a Domain has it. Only what can be had with those values needs to be beaten."""
         wanted = {goal.name for goal in goals} | constraints.results
         posteriors = {name: posterior for name, posterior in model.posteriors.items() if name in wanted}
         super().__init__(ModelList(*posteriors.values()))
         self._posteriors: Mapping[str, Posterior] = posteriors
         self._constraints = constraints
+        self._believed = torch.empty(0, len(constraints.space), dtype=torch.float64)
         self._scales = [Scale(goal, model.posteriors[goal.name].warp) for goal in goals]
-        points = _contenders(model, goals, constraints)
-        self._viable = Viable(model.viability, torch.from_numpy(points)) if model.viability else None
+        points = _contenders(model, goals, constraints, held)
+        failed_share = len(model.data.failed) / (len(model.data.failed) + len(model.data.rows))
+        self._viable = Viable(model.viability, torch.from_numpy(points), failed_share) if model.viability else None
         merits, feasible = self._standing(torch.from_numpy(points))
         if (likely := feasible > _LIKELY).any():
             self._improvement = Improvement.over(self._scales, merits[likely])
@@ -51,7 +58,11 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         worth = self._improvement([beliefs[scale.goal.name] for scale in self._scales])
         if self._constraints.on_results:
             worth = worth + self._log_feasible(beliefs, points)
-        return worth + self._viable(points) if self._viable else worth
+        barriers = [self._viable(points)] if self._viable else []
+        if len(self._believed) > _FEW_BELIEVED:
+            barriers.append(self._apart(points))
+        # The log of an improvement can fall by millions, so it is compressed, or it would outweigh any barrier.
+        return sum(barriers, worth.asinh()) if barriers else worth
 
     def believing(self, points: Tensor) -> "Acquisition":
         """As if the results at some points had turned out as predicted."""
@@ -59,7 +70,13 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         after = copy.copy(self)
         after._improvement = self._improvement.given(merits[feasible > _LIKELY])
         after._posteriors = {name: posterior.believing(points) for name, posterior in self._posteriors.items()}
+        after._believed = torch.cat([self._believed, points])
         return after
+
+    def _apart(self, points: Tensor) -> Tensor:
+        """Once a large batch has believed all doubt away, its other settings would pile up on the optimum."""
+        spacing = min(_SPACING_EACH * (len(self._believed) - _FEW_BELIEVED), _WIDEST_SPACING)
+        return -_CROWDING * (1 - torch.cdist(points, self._believed).amin(dim=1) / spacing).clamp_min(0)
 
     def _beliefs(self, points: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
         moments = {name: posterior.moments(points) for name, posterior in self._posteriors.items()}
@@ -77,14 +94,14 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         return np.column_stack(merits), self._log_feasible(self._beliefs(points), points).numpy()
 
 
-def _contenders(model: Fitted, goals: Sequence[Objective], constraints: Constraints) -> Array:
+def _contenders(model: Fitted, goals: Sequence[Objective], constraints: Constraints, held: Array | None) -> Array:
     """The points of the trials that may be the best, oldest first. One out of bounds stands at the nearest bound."""
     data = model.data
     rows = data.space.to_rows(data.points)
-    if (allowed := constraints.allow(rows)).any():
-        chosen = np.flatnonzero(allowed)
-    else:
-        chosen = np.arange(len(rows))
+    if held is not None:
+        rows = np.where(np.isnan(held), rows, held)
+    allowed = constraints.allow(rows)
+    chosen = np.flatnonzero(allowed | ~allowed.any())
     if len(chosen) > _CONTENDERS:
         merits = objectives.merits(goals, data.results)
         missing = dict.fromkeys(constraints.results, np.full(len(rows), np.nan))

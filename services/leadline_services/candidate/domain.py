@@ -18,7 +18,8 @@ _LISTABLE = 4 * limits.TRIALS
 _SMALL = 4_096  # a grid of this size is listed at once
 _DRAWS = 1_024  # at least, and as many times over, before a constrained space counts as exhausted
 _ATTEMPTS = 4
-_SWEEPS, _LONGEST_WALK = 6, 200
+_SWEEPS, _LONGEST_WALK = 8, 200
+_ALONE = 0.25  # the share of a walk's steps that move one parameter, at least
 
 
 class Domain:
@@ -60,7 +61,7 @@ class Domain:
         for at, key in enumerate(self.space.keys(rows)):
             if key not in self._taken:
                 first.setdefault(key, at)
-        return rows[list(first.values())]
+        return np.asarray(rows[list(first.values())])
 
     def first_free(self, ranked: Iterable[Array]) -> Array | None:
         """The first of some rows that is free, as [1, d]."""
@@ -106,13 +107,15 @@ class Domain:
         return np.where(np.isnan(self._held), rows, self._held)
 
     def _allowed(self, rows: Array) -> Array:
-        return rows[self.constraints.allow(rows) & (self._hold(rows) == rows).all(axis=1)]
+        return np.compress(self.constraints.allow(rows) & (self._hold(rows) == rows).all(axis=1), rows, axis=0)
 
     def _drawn(self, count: int) -> Array:
         rows = self._hold(self.space.quantiles(self.random.random((count, len(self.space)))))
         if not self.constraints.on_parameters:
             return rows
-        if 2 * len(allowed := self._allowed(rows)) >= count:
+        # An alternative such as `a == 0` is never drawn by chance, but mending finds it.
+        alternatives = any(each.condition.function == "or" for each in self.constraints.on_parameters)
+        if not alternatives and 2 * len(allowed := self._allowed(rows)) >= count:
             return allowed
         return self._walked(self._repair(rows, self.random))
 
@@ -124,7 +127,7 @@ class Domain:
             deadline.check()
             giver, taker = random.choice(columns, 2).tolist()
             moved, shares = rows.copy(), random.random(len(rows))
-            if giver == taker:
+            if giver == taker or random.random() < _ALONE:
                 scales = 10 ** random.uniform(-2, 0, len(rows))
                 moved[:, giver] += (2 * shares - 1) * scales * (high - low)[giver]
             else:  # what one loses the other gains, which keeps a mixture's sum

@@ -22,7 +22,7 @@ from leadline_services.parameters import Array
 Belief = tuple[Tensor, Tensor]  # means and standard deviations [m], in a model's units
 
 _FRONT_SIZES = {2: 64, 3: 24, 4: 12, 5: 8, 6: 6}  # by objectives: the boxes grow in number as a power of it
-_BEYOND_NADIR = 0.2  # how far the reference point lies behind the front, in the front's extent
+_BEYOND_NADIR = 0.75  # how far the reference point lies behind the front, in the front's extent
 _LEAST_EXTENT = 0.25  # in a model's units, in which results have a standard deviation of 1
 _LEAST_REACH = 1e-6
 

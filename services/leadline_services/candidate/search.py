@@ -10,6 +10,7 @@ from torch import Tensor
 from leadline_services import deadline, descent
 from leadline_services.candidate.domain import Domain
 from leadline_services.parameters import Array
+from leadline_services.space import Mask
 
 Worth = Callable[[Tensor], Tensor]  # points [m, 1, d] -> [m]
 
@@ -112,7 +113,7 @@ def _with_slope(worth: Worth, points: Array) -> tuple[Array, Array]:
     return scores.detach().numpy(), slope.numpy()[:, 0]
 
 
-def _polish(worth: Worth, moving: Array, starts: Array, box: Box) -> Array:
+def _polish(worth: Worth, moving: Mask, starts: Array, box: Box) -> Array:
     """Climbs from each start, taking every number as continuous."""
     low, high = np.where(moving, box.low, starts), np.where(moving, box.high, starts)
     # L-BFGS-B's first step is of length 1, which should be well inside the box.
@@ -126,7 +127,7 @@ def _polish(worth: Worth, moving: Array, starts: Array, box: Box) -> Array:
     return np.where(polished <= low / unit, low, np.where(polished >= high / unit, high, polished * unit))
 
 
-def _uphill(worth: Worth, moving: Array, starts: Array, box: Box) -> Array:
+def _uphill(worth: Worth, moving: Mask, starts: Array, box: Box) -> Array:
     """Strides of every length along the gradient."""
     slope = np.nan_to_num(_with_slope(worth, starts)[1] * moving)
     direction = slope / np.maximum(np.abs(slope).max(axis=1, keepdims=True), 1e-300)

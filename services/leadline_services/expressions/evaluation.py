@@ -45,7 +45,8 @@ class Evaluator:
     def gap(self, comparison: Call) -> tuple[Any, Any]:
         """Its left side less its right, and how much of that may be round-off."""
         left, right = ([self.value(term) for term in operands(side, "+")] for side in comparison.arguments)
-        return sum(left) - sum(right), _ROUND_OFF * sum(map(abs, left + right))
+        slack = _ROUND_OFF * sum(map(abs, left + right))
+        return sum(left) - sum(right), self._library.nan_to_num(slack, posinf=0)
 
     def margin(self, condition: Node) -> Any:
         """By how much a condition holds: negative where it does not, and NaN where a side is undefined."""

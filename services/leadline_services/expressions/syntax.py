@@ -46,6 +46,8 @@ _HINTS = {
     "≤": "write <=",
     "≥": "write >=",
     ",": "write decimals with a point",
+    ")": "no bracket is open, or something is missing before it",
+    **dict.fromkeys("'\"`", "close the quote, or put an operator before it"),
 }
 
 

@@ -59,7 +59,7 @@ class ExactPosterior(Posterior):
         explained = self._explained(embedded)
         corner = factorise(self.kernel.between(embedded, embedded) - explained @ explained.mT, _BELIEVED_NOISE)
         after = copy.copy(self)
-        vars(after).pop("_solved", None)
+        after.__dict__.pop("_solved", None)
         after._factor = torch.nn.functional.pad(self._factor, (0, len(points), 0, len(points)))
         after._factor[len(self._factor) :] = torch.cat([explained, corner], dim=1)
         after._known = Embedded(*map(torch.cat, zip(self._known, embedded, strict=True)))

@@ -23,7 +23,7 @@ def assess(name: str, observations: Observations, posterior: Posterior) -> space
         name=name,
         error=np.sqrt(np.mean((estimates.median - measured) ** 2)),
         baseline_error=measured.std() * len(measured) / (len(measured) - 1),
-        coverage=np.mean((estimates.lower <= measured) & (measured <= estimates.upper)),
+        coverage=float(np.mean((estimates.lower <= measured) & (measured <= estimates.upper))),
         noise=np.sqrt(posterior.noise) / np.median(posterior.warp.slope(measured)),
         importances=[
             space_pb2.Importance(parameter=space.parameters[at].name, share=shares[at])
