@@ -10,6 +10,7 @@ from botorch.models import ModelList
 from torch import Tensor
 
 from leadline_services import objectives
+from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.feasibility import Viable, log_feasible
 from leadline_services.candidate.improvement import Improvement, Scale
 from leadline_services.constraints import Constraints
@@ -18,20 +19,18 @@ from leadline_services.models.interface import Posterior
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
 
-DOUBT = 1.0
 _CONTENDERS = 256
 _FEW_BELIEVED, _SPACING_EACH, _WIDEST_SPACING = 8, 0.002, 0.05  # in ranges, between the settings of a batch
 _CROWDING = 100.0
+_SHYNESS = 0.7  # what each parameter at a bound takes off the logarithm
 _LIKELY = np.log(0.4)  # a result on the very edge of a constraint has an even chance
 
 
 class Acquisition(AcquisitionFunction):  # type: ignore[misc]
-    """`anchors` are the points of the results to beat. `history` is the first objective's merit, oldest first."""
+    """`anchors` are the points of the results to beat. `history` is the first merit of the `contenders`."""
 
-    def __init__(
-        self, model: Fitted, goals: Sequence[Objective], constraints: Constraints, held: Array | None = None
-    ) -> None:
-        """`held` [d] is as a Domain has it. Only what can be had with those values needs to be beaten."""
+    def __init__(self, model: Fitted, goals: Sequence[Objective], domain: Domain) -> None:
+        constraints = domain.constraints
         wanted = {goal.name for goal in goals} | constraints.results
         posteriors = {name: posterior for name, posterior in model.posteriors.items() if name in wanted}
         super().__init__(ModelList(*posteriors.values()))
@@ -39,7 +38,10 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         self._constraints = constraints
         self._believed = torch.empty(0, len(constraints.space), dtype=torch.float64)
         self._scales = [Scale(goal, model.posteriors[goal.name].warp) for goal in goals]
-        points = _contenders(model, goals, constraints, held)
+        # An untried choice surprises more often than a Gaussian allows for.
+        self._doubt = {goal.name: 1 + float(constraints.space.categorical.mean()) for goal in goals}
+        self.contenders = points = _contenders(model, goals, constraints, domain.held)
+        self._shyness = _shyness(domain) if len(goals) == 1 else None
         failed_share = len(model.data.failed) / (len(model.data.failed) + len(model.data.rows))
         self._viable = Viable(model.viability, torch.from_numpy(points), failed_share) if model.viability else None
         merits, feasible = self._standing(torch.from_numpy(points))
@@ -58,6 +60,8 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         worth = self._improvement([beliefs[scale.goal.name] for scale in self._scales])
         if self._constraints.on_results:
             worth = worth + self._log_feasible(beliefs, points)
+        if self._shyness is not None:
+            worth = worth - (points - 0.5) ** 6 @ self._shyness
         barriers = [self._viable(points)] if self._viable else []
         if len(self._believed) > _FEW_BELIEVED:
             barriers.append(self._apart(points))
@@ -80,7 +84,9 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
 
     def _beliefs(self, points: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
         moments = {name: posterior.moments(points) for name, posterior in self._posteriors.items()}
-        return {name: (mean, variance.sqrt() * DOUBT) for name, (mean, variance) in moments.items()}
+        return {
+            name: (mean, variance.sqrt() * self._doubt.get(name, 1.0)) for name, (mean, variance) in moments.items()
+        }
 
     def _log_feasible(self, beliefs: Mapping[str, tuple[Tensor, Tensor]], points: Tensor) -> Tensor:
         warps = {name: posterior.warp for name, posterior in self._posteriors.items()}
@@ -94,12 +100,21 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         return np.column_stack(merits), self._log_feasible(self._beliefs(points), points).numpy()
 
 
-def _contenders(model: Fitted, goals: Sequence[Objective], constraints: Constraints, held: Array | None) -> Array:
+def _shyness(domain: Domain) -> Tensor | None:
+    """Weights [d] against the ends of ranges: a model is least sure there, and would spend too many trials on them.
+
+    A listed level is spared, and so is a constrained parameter, whose end may be an ingredient left out.
+    """
+    tied = {name for constraint in domain.constraints.on_parameters for name in constraint.names}
+    shy = domain.space.continuous & [name not in tied for name in domain.space.by_name]
+    return torch.from_numpy(_SHYNESS * 2**6 * shy) if shy.any() and domain.listed is None else None
+
+
+def _contenders(model: Fitted, goals: Sequence[Objective], constraints: Constraints, held: Array) -> Array:
     """The points of the trials that may be the best, oldest first. One out of bounds stands at the nearest bound."""
     data = model.data
     rows = data.space.to_rows(data.points)
-    if held is not None:
-        rows = np.where(np.isnan(held), rows, held)
+    rows = np.where(np.isnan(held), rows, held)  # only what can be had with the held values needs to be beaten
     allowed = constraints.allow(rows)
     chosen = np.flatnonzero(allowed | ~allowed.any())
     if len(chosen) > _CONTENDERS:

@@ -14,17 +14,17 @@ from leadline_services.parameters import Array
 
 _MOST_SEARCHES = 24  # in one batch. Between them, the best that the last one found are scored again.
 _SHORTLIST = 128
-GLOBAL_EVERY = 4  # one search in so many leaves the trust region
+_GLOBAL_EVERY = 5  # one search in so many leaves the trust region
 
 
 def fill(task: Task) -> Array:
     assert task.model is not None
     domain, space = task.domain, task.domain.space
-    acquisition = Acquisition(task.model, task.objectives, domain.constraints)
+    acquisition = Acquisition(task.model, task.objectives, domain)
     local = whole = Box.whole(len(space))
     if len(task.objectives) == 1:
         lengths = task.model.posteriors[task.objectives[0].name].lengths
-        local = trust.region(acquisition.anchors[0], lengths, acquisition.history)
+        local = trust.region(acquisition.contenders, acquisition.history, lengths, ~space.categorical, task.count)
 
     chosen: list[Array] = []
     stride, believed, ranked = math.ceil(task.count / _MOST_SEARCHES), task.pending, task.pending[:0]
@@ -36,7 +36,7 @@ def fill(task: Task) -> Array:
             ranked = rank(acquisition, domain, shortlist)
         else:
             turn = task.step + len(chosen) // stride
-            ranked = search(acquisition, domain, acquisition.anchors, local if turn % GLOBAL_EVERY else whole)
+            ranked = search(acquisition, domain, acquisition.anchors, local if turn % _GLOBAL_EVERY else whole)
         if (row := domain.first_free(ranked)) is None:
             break
         domain.take(believed := row)

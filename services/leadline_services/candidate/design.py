@@ -14,20 +14,18 @@ from leadline_services.space import Space
 
 _POOL = 64
 _MOST_KNOWN = 500  # only the latest are spread around
-REACH = 1.0
+_REACH = 0.65  # of each range, that the first few settings span
 
 
-def spread(task: Task) -> Array:
-    """The first setting of a campaign is its centre."""
+def spread(task: Task, few: int) -> Array:
+    """The first setting of a campaign is its centre. While there are only a `few`, they stay near it."""
     domain, space = task.domain, task.domain.space
     known = np.concatenate([task.tried, task.pending])[-_MOST_KNOWN:]
     chosen: list[Array] = [] if len(known) else list(domain.free(_centre(domain)))
     domain.take(np.reshape(chosen, (-1, len(space))))
     while len(chosen) < task.count and len(pool := domain.sample(_POOL + 2 * task.count)):
-        if REACH < 1 and domain.listed is None:
-            pool = domain.near(
-                np.where(space.continuous, 0.5 + REACH * (space.to_points(pool) - 0.5), space.to_points(pool))
-            )
+        if len(known) + task.count <= few:
+            pool = _drawn_in(domain, pool)
         points, crowding = space.to_points(pool), np.zeros(len(pool))
         for point in space.to_points(np.vstack([known, *chosen])):
             crowding += _likeness(space, points, point)
@@ -52,8 +50,16 @@ def _centre(domain: Domain) -> Array:
     return listed[np.argsort((gaps**2).sum(axis=1), kind="stable")[:1]]
 
 
+def _drawn_in(domain: Domain, rows: Array) -> Array:
+    """A few settings say more about the slopes at the centre from part of the way out than from the far corners."""
+    if domain.listed is not None or domain.constraints.on_parameters:
+        return rows
+    points = domain.space.to_points(rows)
+    drawn = domain.free(domain.near(np.where(domain.space.continuous, 0.5 + _REACH * (points - 0.5), points)))
+    return drawn if len(drawn) else rows
+
+
 def _likeness(space: Space, points: Array, other: Array) -> Array:
     gaps = np.abs(points - other).clip(max=1)
-    # The ends of a range are far apart here, though the discrepancy would have them meet.
-    gaps = np.where(space.categorical, gaps / 2, gaps * 0.75)
-    return np.asarray((1.125 - 0.75 * gaps * (1 - gaps)).prod(axis=1))
+    gaps = np.where(space.categorical, gaps / 2, gaps)
+    return np.asarray((1 - gaps * (1 - gaps) / 1.5).prod(axis=1))

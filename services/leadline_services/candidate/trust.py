@@ -7,26 +7,34 @@ import numpy as np
 
 from leadline_services.candidate.search import Box
 from leadline_services.parameters import Array
+from leadline_services.space import Mask
 
-START, SMALLEST, LARGEST = 0.8, 0.01, 1.6  # its side, in ranges
-GAINS, MISSES = 2, 3  # in a row, to double or halve it
-ASPECT = 4.0
+_START, _SMALLEST, _LARGEST = 0.8, 0.01, 1.6  # its side, in ranges
+_GAINS, _MISSES = 2, 3  # in a row, to double or halve it
+_ASPECT = 4.0
 
 
-def region(centre: Array, lengths: Array, merits: Array) -> Box:
-    """`merits` are those of the results, oldest first; `lengths` [d] shape the box."""
-    shape = (lengths / np.exp(np.log(lengths).mean())).clip(1 / ASPECT, ASPECT)
-    reach = _side(merits, len(centre)) * shape / 2
+def region(points: Array, merits: Array, lengths: Array, numeric: Mask, batch: int) -> Box:
+    """`points` [n, d] and `merits` are those of the results, oldest first; `lengths` [d] shape the box."""
+    shape = (lengths / np.exp(np.log(lengths).mean())).clip(1 / _ASPECT, _ASPECT)
+    gained = merits[1:] > np.maximum.accumulate(merits)[:-1]
+    leaders = np.maximum.accumulate(np.append(0, gained * np.arange(1, len(merits))))
+    distances = (np.abs(points[1:] - points[leaders[:-1]]) * numeric / shape).max(axis=1, initial=0)
+    start = len(shape)  # the first results are a design
+    reach = _side(gained[start:], distances[start:], max(_MISSES, batch)) * shape / 2
+    centre = points[leaders[-1]]
     return Box((centre - reach).clip(0, 1), (centre + reach).clip(0, 1))
 
 
-def _side(merits: Array, parameters: int) -> float:
-    gained = (merits[1:] > np.maximum.accumulate(merits)[:-1])[parameters:]
-    side, streak = START, 0
-    for gain in gained.tolist():
-        streak = max(streak, 0) + 1 if gain else min(streak, 0) - 1
-        if streak == GAINS:
-            side, streak = min(2 * side, LARGEST), 0
-        elif streak == -MISSES:
-            side, streak = side / 2 if side / 2 >= SMALLEST else START, 0
+def _side(gained: Mask, distances: Array, misses: int) -> float:
+    side, streak = _START, 0
+    for gain, distance in zip(gained.tolist(), distances.tolist(), strict=True):
+        if gain:
+            streak = max(streak, 0) + 1
+        elif distance <= side:  # a miss from far outside, such as an imported result, says nothing of the box
+            streak = min(streak, 0) - 1
+        if streak == _GAINS:
+            side, streak = min(2 * side, _LARGEST), 0
+        elif streak == -misses:
+            side, streak = side / 2 if side / 2 >= _SMALLEST else _START, 0
     return side

@@ -19,46 +19,44 @@ _GROWTH = 0.05  # by this share the data must grow before they are tuned on agai
 _MOST_TO_CHOOSE_ON, _MOST_TO_TUNE_ON = 64, 256
 _WARM_EVALUATIONS, _COLD_EVALUATIONS = 10, 40
 _LEAST_NOISE = 1e-8
-SLACK = 0.0
-SLACK_POWER = 1.0
+_PLAIN_ODDS = 1.0  # log odds for leaving a result as it is
 
 
 def fit(observations: Observations, goal: Objective | None, earlier: Weights) -> Weights:
     """Each warp keeps hyperparameters of its own, which the next fit starts from."""
     count, tried = len(observations), warps.choices(observations.values, goal)
-    starts = np.tile(evidence.prior(layout_of(observations.space))[0], (len(tried), 1))
+    starts = np.tile(evidence.Prior(layout_of(observations.space)).mean, (len(tried), 1))
     try:
         starts = vector(earlier, "starts", starts.size).reshape(starts.shape).copy()
         tuned_on, checksum, chosen = map(int, vector(earlier, "tuning", 3))
     except ValueError:
         tuned_on = checksum = chosen = 0
     unchanged = tuned_on > 0 and checksum == _checksum(observations[:tuned_on])
-    sense = goal.sign if goal else 0.0
     if not unchanged or count > tuned_on * (1 + _GROWTH):
         evaluations = _WARM_EVALUATIONS if unchanged and count < 1.25 * tuned_on + 1 else _COLD_EVALUATIONS
         few = observations[observations.telling(goal, _MOST_TO_CHOOSE_ON)]
-        starts, density = _tune(few, tried, starts, evaluations, sense)
+        starts, density = _tune(few, tried, starts, evaluations)
+        density[0] += _PLAIN_ODDS
         chosen, tuned_on = int(np.argmax(density)), count
         if count > len(few):
             more, winner = observations[observations.telling(goal, _MOST_TO_TUNE_ON)], slice(chosen, chosen + 1)
-            starts[winner], _ = _tune(more, tried[winner], starts[winner], _WARM_EVALUATIONS, sense)
+            starts[winner], _ = _tune(more, tried[winner], starts[winner], _WARM_EVALUATIONS)
     chosen %= len(tried)
     return {
         "hyperparameters": starts[chosen],
         "warp": np.array(astuple(tried[chosen])),
         "starts": starts.ravel(),
-        "sense": np.array([sense]),
         "tuning": np.array([tuned_on, _checksum(observations[:tuned_on]), chosen], dtype=float),
     }
 
 
 def load(observations: Observations, weights: Weights) -> ExactPosterior:
     layout = layout_of(observations.space)
-    low, high = evidence.bounds(layout)
-    hyperparameters = vector(weights, "hyperparameters", len(low)).clip(low, high)
+    prior = evidence.Prior(layout)
+    hyperparameters = vector(weights, "hyperparameters", len(prior.mean)).clip(prior.low, prior.high)
     warp = Warp(*vector(weights, "warp", 4).tolist())
     with np.errstate(all="ignore"):
-        targets = _targets(observations, warp, vector(weights, "sense", 1)[0])
+        targets = _targets(observations, warp)
     if not np.isfinite(targets).all():
         raise ValueError("has a warp that does not suit its data")
     noises = targets.stated + targets.share * np.exp(2 * hyperparameters[-1])
@@ -66,19 +64,15 @@ def load(observations: Observations, weights: Weights) -> ExactPosterior:
     return ExactPosterior(kernel, observations.points, targets.values, noises, float(np.median(noises)), warp)
 
 
-def _targets(observations: Observations, warp: Warp, sense: float) -> Targets:
+def _targets(observations: Observations, warp: Warp) -> Targets:
     unstated = np.isnan(observations.sds)
     stated = np.where(unstated, 0, (observations.sds * warp.slope(observations.values)) ** 2 + _LEAST_NOISE)
-    values = warp.forward(observations.values)
-    stated = stated + (SLACK * ((sense * values).max() - sense * values) ** SLACK_POWER) ** 2
-    return Targets(values, stated, unstated.astype(float))
+    return Targets(warp.forward(observations.values), stated, unstated.astype(float))
 
 
-def _tune(
-    observations: Observations, tried: list[Warp], starts: Array, evaluations: int, sense: float
-) -> tuple[Array, Array]:
+def _tune(observations: Observations, tried: list[Warp], starts: Array, evaluations: int) -> tuple[Array, Array]:
     """Hyperparameters for each warp, and the log density of the values in the user's units."""
-    targets = Targets(*map(np.stack, zip(*(_targets(observations, warp, sense) for warp in tried), strict=True)))
+    targets = Targets(*map(np.stack, zip(*(_targets(observations, warp) for warp in tried), strict=True)))
     tuned, density = evidence.tune(layout_of(observations.space), observations.points, targets, starts, evaluations)
     return tuned, density + [np.log(warp.slope(observations.values)).sum() for warp in tried]
 

@@ -1,10 +1,10 @@
-"""The default kernel: a Matérn 5/2 with a length for each parameter, plus a quadratic trend and main effects.
+"""The default kernel: a Matérn 3/2 with a length for each parameter, plus a quadratic trend and main effects.
 
-With x the centred numbers, c the codes of the choices, and u = (x, c) / lengths:
+With x the centred numbers, c the codes of the choices, u = (x, c) / lengths and q = x² less its mean:
 
-    k = rough² Matérn(|u - u'|) + 1 + slope² x·x' + curve² x²·x'² + bowl² |x|² |x'|² + cross² (u·u')² + effect² c·c'
+    k = rough² Matérn(|u - u'|) + 1 + slope² (x / lengths)·(x' / lengths) + curve² q·q' + bowl² Σq Σq' + effect² c·c'
 
-Every hyperparameter is a logarithm: d lengths, then the amplitudes in the order of AMPLITUDES.
+Every hyperparameter is a logarithm: d lengths, and then the amplitudes in the order of AMPLITUDES.
 """
 
 import math
@@ -23,17 +23,13 @@ from leadline_services.space import Space
 # The median of each amplitude's log-normal prior, in standard deviations of the result, and that prior's width.
 AMPLITUDES = {
     "rough": (0.8, 1.0),
-    "cross": (0.3, 1.5),
     "slope": (0.4, 1.0),
-    "curve": (0.3, 1.5),
+    "curve": (0.05, 1.5),
     "bowl": (0.5, 1.0),
     "effect": (0.5, 1.0),
 }
-LENGTH = 0.35  # the prior median of a number's length, over the root of the number of parameters
-CHOICE_LENGTH = 2.0
-LENGTH_WIDTH = 1.2
-SLOPE_ARD = 1.0
-CURVE_ARD = 1.0
+_LENGTH = 0.33  # the prior median of a number's length, over the root of the number of parameters
+_CHOICE_LENGTH = 2.0
 
 
 class Layout:
@@ -43,29 +39,28 @@ class Layout:
         self.encoding = encoding = Encoding(space)
         self.amplitudes = tuple(AMPLITUDES)
         d, numbers, owners = len(space), max(encoding.numbers, 1), encoding.owners
-        lengths = np.log(np.where(space.categorical, CHOICE_LENGTH, LENGTH * math.sqrt(d)))
+        lengths = np.log(np.where(space.categorical, _CHOICE_LENGTH, _LENGTH * math.sqrt(d)))
         medians, widths = np.array(list(AMPLITUDES.values())).T
         self.prior_mean: Array = np.concatenate([lengths, np.log(medians)])
-        self.prior_sd: Array = np.concatenate([np.full(d, LENGTH_WIDTH), widths])
+        self.amplitude_widths: Array = widths
 
-        unit = np.eye(d + len(AMPLITUDES))
-        amplitude = {name: unit[d + at] for at, name in enumerate(AMPLITUDES)}
+        unit = np.eye(len(self.prior_mean))
+        amplitude = dict(zip(AMPLITUDES, unit[d:], strict=True))
         shortness = -unit[owners]  # one row for each column of the encoding
         of_numbers, of_codes = shortness[: encoding.numbers], shortness[encoding.numbers :]
         # Each block is scaled so that, at the prior's lengths, it has a variance of about 1 over the space.
         blocks = [
             (2 * amplitude["rough"][None], 0.0),
-            (2 * amplitude["cross"][None], 0.0),
             (shortness, None),
-            (amplitude["slope"] + SLOPE_ARD * of_numbers, math.log(12 / numbers) / 2),
-            (amplitude["curve"] + CURVE_ARD * of_numbers, math.log(180 / numbers) / 2),
+            (amplitude["slope"] + of_numbers, math.log(12 / numbers) / 2),
+            (amplitude["curve"] + 0 * of_numbers, math.log(180 / numbers) / 2),
             (amplitude["bowl"][None], math.log(180 / numbers) / 2),
             (amplitude["effect"] + 0 * of_codes, math.log(2 / max(d - encoding.numbers, 1)) / 2),
         ]
         self.map = torch.from_numpy(np.concatenate([rows for rows, _ in blocks]).T.copy())
         offsets = [np.zeros(len(rows)) if shift is None else shift - rows[:, :d] @ lengths for rows, shift in blocks]
         self.offset = torch.from_numpy(np.concatenate(offsets))
-        self.width = len(owners)
+        self.parameters, self.width, self.discrete_share = d, len(owners), len(space.discrete) / d
 
     def features(self, points: Tensor) -> Tensor:
         numbers, codes = self.encoding(points)
@@ -90,27 +85,24 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         super().__init__(batch_shape=hyperparameters.shape[:-1])
         self.layout, self._hyperparameters = layout, hyperparameters
         scales = (hyperparameters @ layout.map + layout.offset).exp().unsqueeze(-2)
-        self._scales = torch.split(scales, [1, 1, scales.shape[-1] - 2], dim=-1)
+        self._scales = torch.split(scales, [1, scales.shape[-1] - 1], dim=-1)
 
     @property
     def lengths(self) -> Array:
-        return self._hyperparameters[..., : -len(AMPLITUDES)].exp().numpy()
+        return self._hyperparameters[..., : self.layout.parameters].exp().numpy()
 
     def embed(self, features: Tensor) -> Embedded:
         width = self.layout.width
-        scaled, trend = torch.split(features * self._scales[2], [width, features.shape[-1] - width], dim=-1)
+        scaled, trend = torch.split(features * self._scales[1], [width, features.shape[-1] - width], dim=-1)
         return Embedded(scaled, scaled.square().sum(-1, keepdim=True), trend)
 
     def between(self, left: Embedded, right: Embedded) -> Tensor:
-        rough, cross, _ = self._scales
-        products = left.scaled @ right.scaled.mT
-        matern = _Matern.apply(torch.sub(left.squared + right.squared.mT, products, alpha=2))  # type: ignore[no-untyped-call]
-        return (left.trend @ right.trend.mT + 1).addcmul(rough, matern).addcmul(cross, products.square())
+        squared = torch.sub(left.squared + right.squared.mT, left.scaled @ right.scaled.mT, alpha=2)
+        matern = _Matern.apply(squared)  # type: ignore[no-untyped-call]
+        return (left.trend @ right.trend.mT + 1).addcmul(self._scales[0], matern)
 
     def variance(self, points: Embedded) -> Tensor:
-        rough, cross, _ = self._scales
-        trend = points.trend.square().sum(-1, keepdim=True)
-        return torch.addcmul(trend + (rough + 1), cross, points.squared.square()).squeeze(-1)
+        return points.trend.square().sum(-1) + (self._scales[0][..., 0] + 1)
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))
@@ -118,15 +110,14 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
 
 
 class _Matern(torch.autograd.Function):
-    """(1 + s + s²/3) exp(-s) with s² = 5 r², as a function of r². Its slope is finite at 0, where the root's is not."""
+    """(1 + s) exp(-s) with s² = 3 r², as a function of r². Its slope is finite at 0, where the root's is not."""
 
     @staticmethod
     def forward(context: Any, squared: Tensor) -> Tensor:
-        s = squared.clamp_min(0).mul_(5).sqrt_()
-        decay = s.neg().exp_()
-        context.linear = linear = torch.addcmul(decay, s, decay)
-        return torch.addcmul(linear, s.square_(), decay, value=1 / 3)
+        s = squared.clamp_min(0).mul_(3).sqrt_()
+        context.decay = decay = s.neg().exp_()
+        return s.add_(1).mul_(decay)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> Tensor:
-        return (gradient * context.linear).mul_(-5 / 6)  # type: ignore[no-any-return]
+        return (gradient * context.decay).mul_(-1.5)  # type: ignore[no-any-return]

@@ -14,7 +14,7 @@ from leadline_services.parameters import Array
 Numbers = TypeVar("Numbers", Array, Tensor)
 
 # How far beyond the best value a logarithm's pole lies, as a share of the median distance from that value.
-_POLES = (1.0, 0.1)
+_POLES = (0.5, 0.05)
 _OTHER_POLE = 0.3  # at either end, for a result that is no objective
 _WIDEST = 6.0  # the largest log-normal shape that is mapped back, so that moments stay finite
 

@@ -6,23 +6,23 @@ from leadline_services.candidate import design
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
 
-START = 1.0
-MOST = 10
+_FEWEST, _MOST = 4, 11  # results that are enough to start from
 
 
 def propose(task: Task) -> Array:
-    if not _has_learnt(task):
-        return design.spread(task)
+    enough = min(len(task.domain.space) + 1, _MOST)
+    # A whole batch is not spent on the last few of them.
+    if not _has_learnt(task, max(enough - task.count // 2, min(enough, _FEWEST))):
+        return design.spread(task, enough)
     from leadline_services.candidate import batch  # with torch, which the first suggestions need not wait for
 
     return batch.fill(task)
 
 
-def _has_learnt(task: Task) -> bool:
+def _has_learnt(task: Task, enough: int) -> bool:
     """Whether there are enough results, and they differ."""
     if task.model is None:
         return False
-    enough = 1 + min(int(START * len(task.domain.space)), MOST)
     columns = [task.model.data.results[goal.name] for goal in task.objectives if goal.name in task.model.posteriors]
     measured = [values[np.isfinite(values)] for values in columns]
     return len(measured) == len(task.objectives) and all(
