@@ -40,16 +40,18 @@ def posterior(observations):
     return gp.load(observations, gp.fit(observations, Objective("y", 1.0), {}))
 
 
-def test_without_its_trend_the_kernel_is_gpytorchs_matern_on_one_hot_choices():
+def test_without_its_trend_the_kernel_is_gpytorchs_matern_and_rbf_on_one_hot_choices():
     layout = layout_of(MIXED)
     hyperparameters = np.full(len(layout.prior_mean), -40.0)
-    hyperparameters[:4] = np.log([0.3, 0.8, 1.7, 1.5])  # three lengths and the Matérn's amplitude
+    hyperparameters[:5] = np.log([0.3, 0.8, 1.7, 1.5, 0.6])  # three lengths and two amplitudes
     x = torch.from_numpy(points(12, 2))
     matern = gpytorch.kernels.MaternKernel(1.5, ard_num_dims=5).double()
     matern.lengthscale = torch.tensor([0.3, 0.8, *[1.7 * math.sqrt(2)] * 3], dtype=torch.float64)
+    bell = gpytorch.kernels.RBFKernel(ard_num_dims=5).double()
+    bell.lengthscale = matern.lengthscale
     encoded = torch.cat([x[:, :2], torch.nn.functional.one_hot(x[:, 2].long())], dim=1)
     ours = Kernel(layout, torch.from_numpy(hyperparameters))(x).to_dense()
-    torch.testing.assert_close(ours, 1 + 1.5**2 * matern(encoded).to_dense())
+    torch.testing.assert_close(ours, 1 + 1.5**2 * matern(encoded).to_dense() + 0.6**2 * bell(encoded).to_dense())
 
 
 def test_the_posterior_is_gpytorchs_exact_gp(observations, posterior):

@@ -41,7 +41,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         # An untried choice surprises more often than a Gaussian allows for.
         self._doubt = {goal.name: 1 + float(constraints.space.categorical.mean()) for goal in goals}
         self.contenders = points = _contenders(model, goals, constraints, domain.held)
-        self._shyness = _shyness(domain) if len(goals) == 1 else None
+        self._shyness = _shyness(domain) if len(wanted) == 1 else None  # a compromise often lies at a bound
         failed_share = len(model.data.failed) / (len(model.data.failed) + len(model.data.rows))
         self._viable = Viable(model.viability, torch.from_numpy(points), failed_share) if model.viability else None
         merits, feasible = self._standing(torch.from_numpy(points))

@@ -22,7 +22,7 @@ def fill(task: Task) -> Array:
     domain, space = task.domain, task.domain.space
     acquisition = Acquisition(task.model, task.objectives, domain)
     local = whole = Box.whole(len(space))
-    if len(task.objectives) == 1:
+    if len(task.objectives) == 1 and not domain.constraints.on_results:  # else a gain is not a simple better or worse
         lengths = task.model.posteriors[task.objectives[0].name].lengths
         local = trust.region(acquisition.contenders, acquisition.history, lengths, ~space.categorical, task.count)
 

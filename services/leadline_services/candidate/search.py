@@ -19,6 +19,7 @@ _SHORTEST_STEP, _LONGEST_STEP = 0.003, 0.3  # from an anchor, in ranges
 _MOVED = 8  # parameters that a step changes, on average, where there are more
 _GENERATIONS, _PARENTS, _CHILDREN = 3, 8, 128
 _POLISHED, _EVALUATIONS = 4, 14
+_BLENDS, _ELITE, _MOST_RIDGES = 7, 16, 4
 _CLIMBS, _STRIDES = 4, np.geomspace(1e-3, 1, 10)
 _SCORED_AT_ONCE = 2_048
 
@@ -50,6 +51,9 @@ def search(worth: Worth, domain: Domain, anchors: Array, box: Box) -> Array:
     for _ in range(_GENERATIONS if space.discrete else 0):
         ranking.add(_steps(domain, ranking.best(_PARENTS), box, _CHILDREN))
     if (moving := ~space.categorical & np.isnan(domain.held)).any():
+        ridges = len(domain.constraints.on_results)  # each leaves a thin one, which gradients follow badly
+        for _ in range(_BLENDS * min(ridges, _MOST_RIDGES)):
+            ranking.add(_blends(domain, moving, ranking.best(_ELITE), box))
         polished = _polish(worth, moving, ranking.best(_POLISHED), box)
         ranking.add(polished)
         # What a constraint has turned back is at its edge, but not yet at the best place along it.
@@ -104,6 +108,15 @@ def _steps(domain: Domain, origins: Array, box: Box, count: int) -> Array:
     redrawn = ~space.continuous & (random.random((count, d)) < 1.5 / max(len(space.discrete), 3))
     fresh = space.to_points(space.quantiles(random.random((count, d))))
     return np.where(redrawn, fresh, np.where(space.categorical, points, stepped))
+
+
+def _blends(domain: Domain, moving: Mask, elite: Array, box: Box) -> Array:
+    """Points around the very best, moved along the differences between good ones (differential evolution)."""
+    random = domain.random
+    origins = elite[random.integers(min(len(elite), _POLISHED), size=_CHILDREN)]
+    first, second = elite[random.integers(len(elite), size=(2, _CHILDREN))]
+    moved = origins + np.exp(random.uniform(-2, 0.7, (_CHILDREN, 1))) * (first - second)
+    return np.where(moving, moved.clip(box.low, box.high), origins)
 
 
 def _with_slope(worth: Worth, points: Array) -> tuple[Array, Array]:

@@ -150,6 +150,7 @@ def completed_by(
         whole.parameters.extend(parameter for parameter in simulator.parameters if parameter.name not in stated)
     else:
         whole.parameters.extend(simulator.parameters)
+    whole.exact |= simulator.exact
     if not spec.objectives:
         whole.objectives.extend(simulator.objectives)
     offered = [*(objective.name for objective in simulator.objectives), *simulator.results]

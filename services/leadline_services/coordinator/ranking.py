@@ -45,6 +45,8 @@ def by_estimate(
 
 def may_be_noisy(evidence: Evidence) -> list[str]:
     """The decisive results for which there is enough data to tell."""
+    if evidence.definition.spec.exact:
+        return []
     enough = len(evidence.definition.space) + _SPARE_RESULTS
     return [
         name

@@ -1,8 +1,9 @@
-"""The default kernel: a Matérn 3/2 with a length for each parameter, plus a quadratic trend and main effects.
+"""The default kernel: a rough and a smooth part, with a length for each parameter, plus a trend and main effects.
 
 With x the centred numbers, c the codes of the choices, u = (x, c) / lengths and q = x² less its mean:
 
-    k = rough² Matérn(|u - u'|) + 1 + slope² (x / lengths)·(x' / lengths) + curve² q·q' + bowl² Σq Σq' + effect² c·c'
+    k = rough² Matérn₃/₂(|u - u'|) + smooth² exp(-|u - u'|² / 2)
+        + 1 + slope² (x / lengths)·(x' / lengths) + curve² q·q' + bowl² Σq Σq' + effect² c·c'
 
 Every hyperparameter is a logarithm: d lengths, and then the amplitudes in the order of AMPLITUDES.
 """
@@ -22,7 +23,8 @@ from leadline_services.space import Space
 
 # The median of each amplitude's log-normal prior, in standard deviations of the result, and that prior's width.
 AMPLITUDES = {
-    "rough": (0.8, 1.0),
+    "rough": (0.6, 1.5),
+    "smooth": (0.3, 2.0),
     "slope": (0.4, 1.0),
     "curve": (0.05, 1.5),
     "bowl": (0.5, 1.0),
@@ -30,6 +32,7 @@ AMPLITUDES = {
 }
 _LENGTH = 0.33  # the prior median of a number's length, over the root of the number of parameters
 _CHOICE_LENGTH = 2.0
+_LEAST_EXPONENT = -100.0  # denormal numbers are slow
 
 
 class Layout:
@@ -51,6 +54,7 @@ class Layout:
         # Each block is scaled so that, at the prior's lengths, it has a variance of about 1 over the space.
         blocks = [
             (2 * amplitude["rough"][None], 0.0),
+            (2 * amplitude["smooth"][None], 0.0),
             (shortness, None),
             (amplitude["slope"] + of_numbers, math.log(12 / numbers) / 2),
             (amplitude["curve"] + 0 * of_numbers, math.log(180 / numbers) / 2),
@@ -85,7 +89,7 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         super().__init__(batch_shape=hyperparameters.shape[:-1])
         self.layout, self._hyperparameters = layout, hyperparameters
         scales = (hyperparameters @ layout.map + layout.offset).exp().unsqueeze(-2)
-        self._scales = torch.split(scales, [1, scales.shape[-1] - 1], dim=-1)
+        self._rough, self._smooth, self._scales = torch.split(scales, [1, 1, scales.shape[-1] - 2], dim=-1)
 
     @property
     def lengths(self) -> Array:
@@ -93,31 +97,37 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
 
     def embed(self, features: Tensor) -> Embedded:
         width = self.layout.width
-        scaled, trend = torch.split(features * self._scales[1], [width, features.shape[-1] - width], dim=-1)
+        scaled, trend = torch.split(features * self._scales, [width, features.shape[-1] - width], dim=-1)
         return Embedded(scaled, scaled.square().sum(-1, keepdim=True), trend)
 
     def between(self, left: Embedded, right: Embedded) -> Tensor:
         squared = torch.sub(left.squared + right.squared.mT, left.scaled @ right.scaled.mT, alpha=2)
-        matern = _Matern.apply(squared)  # type: ignore[no-untyped-call]
-        return (left.trend @ right.trend.mT + 1).addcmul(self._scales[0], matern)
+        stationary: Tensor = _Stationary.apply(squared, self._rough, self._smooth)  # type: ignore[no-untyped-call]
+        return (left.trend @ right.trend.mT).add_(stationary).add_(1)
 
     def variance(self, points: Embedded) -> Tensor:
-        return points.trend.square().sum(-1) + (self._scales[0][..., 0] + 1)
+        return points.trend.square().sum(-1) + (self._rough + self._smooth + 1)[..., 0]
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))
         return covariance.diagonal(dim1=-2, dim2=-1) if diag else covariance
 
 
-class _Matern(torch.autograd.Function):
-    """(1 + s) exp(-s) with s² = 3 r², as a function of r². Its slope is finite at 0, where the root's is not."""
+class _Stationary(torch.autograd.Function):
+    """rough (1 + s) exp(-s) + smooth exp(-r²/2) with s² = 3 r². Its slope in r² is finite at 0, where s's is not."""
 
     @staticmethod
-    def forward(context: Any, squared: Tensor) -> Tensor:
+    def forward(context: Any, squared: Tensor, rough: Tensor, smooth: Tensor) -> Tensor:
         s = squared.clamp_min(0).mul_(3).sqrt_()
-        context.decay = decay = s.neg().exp_()
-        return s.add_(1).mul_(decay)
+        decay, bell = s.neg().exp_(), squared.mul(-0.5).clamp_min_(_LEAST_EXPONENT).exp_()
+        matern = s.add_(1).mul_(decay)
+        context.parts = rough, smooth, decay, matern, bell
+        return (rough * matern).addcmul_(smooth, bell)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        return (gradient * context.decay).mul_(-1.5)  # type: ignore[no-any-return]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        rough, smooth, decay, matern, bell = context.parts
+        by_squared = (-1.5 * rough * decay).addcmul_(smooth, bell, value=-0.5).mul_(gradient)
+        if not context.needs_input_grad[1]:
+            return by_squared, None, None
+        return by_squared, *((gradient * part).sum((-2, -1), keepdim=True) for part in (matern, bell))

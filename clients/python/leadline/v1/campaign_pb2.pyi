@@ -95,6 +95,7 @@ class CampaignSpec(_message.Message):
     STRATEGY_FIELD_NUMBER: _builtins.int
     CONSTRAINTS_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
+    EXACT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 100 characters, unique on a server."""
     seed: _builtins.int
@@ -109,6 +110,8 @@ class CampaignSpec(_message.Message):
     """"gp". Empty lets the server choose."""
     strategy: _builtins.str
     """"default" or "random". Empty means "default"."""
+    exact: _builtins.bool
+    """Whether results are free of noise, so that the best trial is simply the best measured. A simulator that is sets it."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
         """May be left out when a simulator is named: it describes its own."""
@@ -149,10 +152,11 @@ class CampaignSpec(_message.Message):
         strategy: _builtins.str = ...,
         constraints: _abc.Iterable[_builtins.str] | None = ...,
         candidates: _space_pb2.Table | None = ...,
+        exact: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "constraints", b"constraints", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "constraints", b"constraints", "exact", b"exact", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015

@@ -35,6 +35,7 @@ class BioprocessSimulator:
             ],
             objectives=[space_pb2.Objective(name=process.results[0], goal="maximize")],
             results=process.results[1:],
+            exact=not checked["noise"],
         )
 
         def program(setting: Setting, seed: int) -> Program:

@@ -34,6 +34,7 @@ class Replay:
             parameters=map(_parameter, inputs),
             objectives=[space_pb2.Objective(name=result_names[0], goal=goal)],
             results=result_names[1:],
+            exact=True,
         )
         space = Space(tuple(parameters.parse(p, f"{_TABLE}.{p.name}") for p in description.parameters))
         rows, results = tables.read(space, space_pb2.Table(columns=columns), _TABLE)
