@@ -24,6 +24,7 @@ from leadline_services.space import Space
 _FEWEST = 2  # measurements of a result, for it to be modelled
 _MOST = 2_000  # that a posterior is conditioned on. Its cost grows with their cube.
 _Z95 = 1.959964
+_OVERFIT = 40  # results
 _POINTS_AT_ONCE = 1024  # bounds the memory of a prediction
 _NOISY = 0.05  # the noise's standard deviation, in the result's
 
@@ -40,8 +41,10 @@ class Estimates(NamedTuple):
     true_upper: Array
 
     @staticmethod
-    def of(warp: Warp, mean: Array, variance: Array, noise: float) -> "Estimates":
-        doubt, sd = np.sqrt(variance), np.sqrt(variance + noise)
+    def of(warp: Warp, mean: Array, variance: Array, noise: float, known: int) -> "Estimates":
+        """Hyperparameters that are tuned on few `known` results fit them too well, so the variances are widened."""
+        widening = 1 + _OVERFIT / (known + _OVERFIT / 2)
+        doubt, sd = np.sqrt(widening * variance), np.sqrt(widening * (variance + noise))
         offsets = (-sd, sd, 0.0, -doubt, doubt)
         return Estimates(*warp.moments(mean, sd), *(warp.backward(mean + _Z95 * offset) for offset in offsets))
 
@@ -75,7 +78,7 @@ class Fitted:
 
     def estimate(self, rows: Array) -> dict[str, Estimates]:
         points = torch.from_numpy(self.data.space.to_points(rows))
-        return {name: _estimates(posterior, points) for name, posterior in self.posteriors.items()}
+        return {name: _estimates(each, points, len(self.observations[name])) for name, each in self.posteriors.items()}
 
     def noisy(self) -> list[str]:
         return [name for name, posterior in self.posteriors.items() if posterior.noise > _NOISY**2]
@@ -156,7 +159,7 @@ def _read(messages: Iterable[model_pb2.Weights]) -> Weights:
     return {name: numbers for name, numbers in vectors.items() if np.isfinite(numbers).all()}
 
 
-def _estimates(posterior: Posterior, points: torch.Tensor) -> Estimates:
+def _estimates(posterior: Posterior, points: torch.Tensor, known: int) -> Estimates:
     parts = [posterior.moments(part) for part in torch.split(points, _POINTS_AT_ONCE)]
     mean, variance = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
-    return Estimates.of(posterior.warp, mean, variance, posterior.noise)
+    return Estimates.of(posterior.warp, mean, variance, posterior.noise, known)

@@ -17,7 +17,7 @@ _FEWEST_POINTS, _MOST_POINTS = 6, 10  # as powers of two
 
 def assess(name: str, observations: Observations, posterior: Posterior) -> space_pb2.Assessment:
     measured, space = observations.values, observations.space
-    estimates = Estimates.of(posterior.warp, *posterior.left_out(), noise=0.0)
+    estimates = Estimates.of(posterior.warp, *posterior.left_out(), noise=0.0, known=len(measured))
     shares = _importances(space, posterior)
     return space_pb2.Assessment(
         name=name,
