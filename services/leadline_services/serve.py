@@ -1,5 +1,6 @@
 """`leadline serve`: runs the coordinator with what it needs, or one other service, until told to stop."""
 
+import gc
 import logging
 import os
 import time
@@ -35,6 +36,7 @@ def serve(service: str, *, host: str, port: int, metrics_port: int, data: Path, 
             server = workers.start([service], data, host=host, port=port)
             stack.callback(server.stop, DRAIN_SECONDS)
             address = server.address
+        gc.freeze()  # or each full collection would walk every library, and hold up a call
         log.info("listening", extra={"service": service, "address": address, "metrics_port": metrics_port})
         stop.wait()
         log.info("draining")

@@ -4,6 +4,8 @@ Small tensor operations release the interpreter lock thousands of times a second
 longer in total than one after another. More replicas, not more threads, give more throughput.
 """
 
+import gc
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from contextlib import contextmanager
 from leadline_services import deadline
 
 _POLL_SECONDS = 0.1
+_LARGE_IMPORT = 100  # modules
 _busy = threading.Lock()
 
 
@@ -18,7 +21,11 @@ _busy = threading.Lock()
 def take() -> Iterator[None]:
     while not _busy.acquire(timeout=_POLL_SECONDS):
         deadline.check()
+    modules = len(sys.modules)
     try:
         yield
     finally:
+        if len(sys.modules) > modules + _LARGE_IMPORT:
+            gc.collect()
+            gc.freeze()  # or each full collection would walk all of torch, for longer than a suggestion takes
         _busy.release()

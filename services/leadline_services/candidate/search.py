@@ -14,11 +14,11 @@ from leadline_services.space import Mask
 
 Worth = Callable[[Tensor], Tensor]  # points [m, 1, d] -> [m]
 
-_WIDE, _NEAR = 192, 192  # the pool: points all over the box, and points around the anchors
+_WIDE, _NEAR = 96, 128  # the pool: points all over the box, and points around the anchors
 _SHORTEST_STEP, _LONGEST_STEP = 0.003, 0.3  # from an anchor, in ranges
 _MOVED = 8  # parameters that a step changes, on average, where there are more
 _GENERATIONS, _PARENTS, _CHILDREN = 3, 8, 128
-_POLISHED, _EVALUATIONS = 4, 14
+_POLISHED, _EVALUATIONS = 4, 9
 _BLENDS, _ELITE, _MOST_RIDGES = 7, 16, 4
 _CLIMBS, _STRIDES = 4, np.geomspace(1e-3, 1, 10)
 _SCORED_AT_ONCE = 2_048
@@ -51,10 +51,11 @@ def search(worth: Worth, domain: Domain, anchors: Array, box: Box) -> Array:
     for _ in range(_GENERATIONS if space.discrete else 0):
         ranking.add(_steps(domain, ranking.best(_PARENTS), box, _CHILDREN))
     if (moving := ~space.categorical & np.isnan(domain.held)).any():
-        ridges = len(domain.constraints.on_results)  # each leaves a thin one, which gradients follow badly
-        for _ in range(_BLENDS * min(ridges, _MOST_RIDGES)):
+        # Each constraint on results leaves a thin ridge, which gradients follow badly.
+        ridges = min(len(domain.constraints.on_results), _MOST_RIDGES)
+        for _ in range(_BLENDS * ridges):
             ranking.add(_blends(domain, moving, ranking.best(_ELITE), box))
-        polished = _polish(worth, moving, ranking.best(_POLISHED), box)
+        polished = _polish(worth, moving, ranking.best(_POLISHED), box, _EVALUATIONS * max(ridges, 1))
         ranking.add(polished)
         # What a constraint has turned back is at its edge, but not yet at the best place along it.
         for _ in range(0 if domain.constraints.allow(space.to_rows(polished)).all() else _CLIMBS):
@@ -126,7 +127,7 @@ def _with_slope(worth: Worth, points: Array) -> tuple[Array, Array]:
     return scores.detach().numpy(), slope.numpy()[:, 0]
 
 
-def _polish(worth: Worth, moving: Mask, starts: Array, box: Box) -> Array:
+def _polish(worth: Worth, moving: Mask, starts: Array, box: Box, evaluations: int) -> Array:
     """Climbs from each start, taking every number as continuous."""
     low, high = np.where(moving, box.low, starts), np.where(moving, box.high, starts)
     # L-BFGS-B's first step is of length 1, which should be well inside the box.
@@ -136,7 +137,7 @@ def _polish(worth: Worth, moving: Mask, starts: Array, box: Box) -> Array:
         scores, slope = _with_slope(worth, np.where(moving, scaled * unit, starts))
         return -scores, -slope * unit
 
-    polished, _ = descent.minimise(loss, starts / unit, low / unit, high / unit, evaluations=_EVALUATIONS)
+    polished, _ = descent.minimise(loss, starts / unit, low / unit, high / unit, evaluations=evaluations)
     return np.where(polished <= low / unit, low, np.where(polished >= high / unit, high, polished * unit))
 
 

@@ -21,6 +21,7 @@ from leadline_services.space import Setting, to_values
 
 _MOST_ATTEMPTS = 20
 _QUEUE_POLL_SECONDS = 0.1
+_BRIEF_BYTES = 2**15  # with less data than this, the maths is over before a caller could give up
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class Suggester:
             pending = evidence.teaching(State.PENDING)
             tried = ~pending
             if definition.strategy.uses_model and (fit := evidence.fit_request(definition.decisive, warm_start)):
-                fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit)
+                fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit, brief=fit.ByteSize() < _BRIEF_BYTES)
                 request.model.CopyFrom(fitted.model)
                 warm_start = fitted.warm_start
                 modelled = evidence.teaching(State.COMPLETED) | evidence.teaching(State.FAILED)
@@ -129,7 +130,8 @@ class Suggester:
             for table, chosen in ((request.pending, pending), (request.tried, tried)):
                 if chosen.any():
                     table.CopyFrom(tables.write(definition.space, evidence.planned[chosen]))
-        brief = not definition.strategy.uses_model and not definition.constraints.on_parameters
+        one_from_few = wanted == 1 and 0 < request.model.ByteSize() < _BRIEF_BYTES
+        brief = (one_from_few or not definition.strategy.uses_model) and not definition.constraints.on_parameters
         proposed = self._services.candidate.call(lambda stub: stub.Propose, request, brief=brief)
         settings = [definition.space.read(setting.parameters, "suggestion") for setting in proposed.settings]
         return _Proposal(campaign, wanted, settings, warm_start)

@@ -15,9 +15,9 @@ from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
 
-_GROWTH = 0.05  # by this share the data must grow before they are tuned on again
+_GROWTH = 0.05, 0.2  # by this share few and many data must grow before they are tuned on again
 _MOST_TO_CHOOSE_ON, _MOST_TO_TUNE_ON = 64, 256
-_WARM_EVALUATIONS, _COLD_EVALUATIONS = 10, 40
+_WARM_EVALUATIONS, _COLD_EVALUATIONS = 8, 24
 _LEAST_NOISE = 1e-8
 _PLAIN_ODDS = 1.0  # log odds for leaving a result as it is
 
@@ -32,8 +32,8 @@ def fit(observations: Observations, goal: Objective | None, earlier: Weights) ->
     except ValueError:
         tuned_on = checksum = chosen = 0
     unchanged = tuned_on > 0 and checksum == _checksum(observations[:tuned_on])
-    if not unchanged or count > tuned_on * (1 + _GROWTH):
-        evaluations = _WARM_EVALUATIONS if unchanged and count < 1.25 * tuned_on + 1 else _COLD_EVALUATIONS
+    if not unchanged or count > tuned_on * (1 + _GROWTH[tuned_on >= _MOST_TO_CHOOSE_ON]):
+        evaluations = _WARM_EVALUATIONS if unchanged and count < 1.5 * tuned_on + 1 else _COLD_EVALUATIONS
         few = observations[observations.telling(goal, _MOST_TO_CHOOSE_ON)]
         starts, density = _tune(few, tried, starts, evaluations)
         density[0] += _PLAIN_ODDS

@@ -89,7 +89,8 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         super().__init__(batch_shape=hyperparameters.shape[:-1])
         self.layout, self._hyperparameters = layout, hyperparameters
         scales = (hyperparameters @ layout.map + layout.offset).exp().unsqueeze(-2)
-        self._rough, self._smooth, self._scales = torch.split(scales, [1, 1, scales.shape[-1] - 2], dim=-1)
+        # In one tuple, since a module takes long to set each attribute.
+        self._scales = torch.split(scales, [1, 1, scales.shape[-1] - 2], dim=-1)
 
     @property
     def lengths(self) -> Array:
@@ -97,16 +98,16 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
 
     def embed(self, features: Tensor) -> Embedded:
         width = self.layout.width
-        scaled, trend = torch.split(features * self._scales, [width, features.shape[-1] - width], dim=-1)
+        scaled, trend = torch.split(features * self._scales[2], [width, features.shape[-1] - width], dim=-1)
         return Embedded(scaled, scaled.square().sum(-1, keepdim=True), trend)
 
     def between(self, left: Embedded, right: Embedded) -> Tensor:
         squared = torch.sub(left.squared + right.squared.mT, left.scaled @ right.scaled.mT, alpha=2)
-        stationary: Tensor = _Stationary.apply(squared, self._rough, self._smooth)  # type: ignore[no-untyped-call]
+        stationary: Tensor = _Stationary.apply(squared, *self._scales[:2])  # type: ignore[no-untyped-call]
         return (left.trend @ right.trend.mT).add_(stationary).add_(1)
 
     def variance(self, points: Embedded) -> Tensor:
-        return points.trend.square().sum(-1) + (self._rough + self._smooth + 1)[..., 0]
+        return points.trend.square().sum(-1) + (self._scales[0] + self._scales[1] + 1)[..., 0]
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))
