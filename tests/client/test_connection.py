@@ -83,6 +83,7 @@ def test_a_script_that_never_closes_its_client_still_ends(spec):
 
 def test_a_run_resumes_after_ctrl_c_and_after_a_kill(loop_spec):
     Path("loop.json").write_text(json.dumps({**loop_spec, "budget": 12}))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would pass on ignoring it
     for sent, status in ((signal.SIGINT, 130), (signal.SIGKILL, -9)):
         with subprocess.Popen([LEADLINE, "run", "loop.json"], stderr=subprocess.PIPE, text=True) as running:
             assert any("completed" in line for line in running.stderr)

@@ -21,10 +21,6 @@ def fill(task: Task) -> Array:
     assert task.model is not None
     domain, space = task.domain, task.domain.space
     acquisition = Acquisition(task.model, task.objectives, domain)
-    local = whole = Box.whole(len(space))
-    if len(task.objectives) == 1 and not domain.constraints.on_results:  # else a gain is not a simple better or worse
-        lengths = task.model.posteriors[task.objectives[0].name].lengths
-        local = trust.region(acquisition.contenders, acquisition.history, lengths, ~space.categorical, task.count)
 
     chosen: list[Array] = []
     stride, believed, ranked = math.ceil(task.count / _MOST_SEARCHES), task.pending, task.pending[:0]
@@ -36,9 +32,20 @@ def fill(task: Task) -> Array:
             ranked = rank(acquisition, domain, shortlist)
         else:
             turn = task.step + len(chosen) // stride
-            ranked = search(acquisition, domain, acquisition.anchors, local if turn % _GLOBAL_EVERY else whole)
+            box = _box(task, acquisition, turn, at_once=len(task.pending) + len(chosen) + 1)
+            ranked = search(acquisition, domain, acquisition.anchors, box)
         if (row := domain.first_free(ranked)) is None:
             break
         domain.take(believed := row)
         chosen.append(row[0])
     return np.reshape(chosen, (-1, len(space)))
+
+
+def _box(task: Task, acquisition: Acquisition, turn: int, at_once: int) -> Box:
+    """A trust region needs each result to be simply better or worse than the best."""
+    assert task.model is not None
+    space = task.domain.space
+    if len(task.objectives) > 1 or task.domain.constraints.on_results or not turn % _GLOBAL_EVERY:
+        return Box.whole(len(space))
+    lengths = task.model.posteriors[task.objectives[0].name].lengths
+    return trust.region(acquisition.contenders, acquisition.history, lengths, ~space.categorical, at_once)

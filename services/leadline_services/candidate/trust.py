@@ -14,14 +14,17 @@ _GAINS, _MISSES = 2, 3  # in a row, to double or halve it
 _ASPECT = 4.0
 
 
-def region(points: Array, merits: Array, lengths: Array, numeric: Mask, batch: int) -> Box:
-    """`points` [n, d] and `merits` are those of the results, oldest first; `lengths` [d] shape the box."""
+def region(points: Array, merits: Array, lengths: Array, numeric: Mask, at_once: int) -> Box:
+    """`points` [n, d] and `merits` are those of the results, oldest first; `lengths` [d] shape the box.
+
+    The more settings are tried `at_once`, the more misses it takes to shrink it.
+    """
     shape = (lengths / np.exp(np.log(lengths).mean())).clip(1 / _ASPECT, _ASPECT)
     gained = merits[1:] > np.maximum.accumulate(merits)[:-1]
     leaders = np.maximum.accumulate(np.append(0, gained * np.arange(1, len(merits))))
     distances = (np.abs(points[1:] - points[leaders[:-1]]) * numeric / shape).max(axis=1, initial=0)
     start = len(shape)  # the first results are a design
-    reach = _side(gained[start:], distances[start:], max(_MISSES, batch)) * shape / 2
+    reach = _side(gained[start:], distances[start:], max(_MISSES, at_once)) * shape / 2
     centre = points[leaders[-1]]
     return Box((centre - reach).clip(0, 1), (centre + reach).clip(0, 1))
 
