@@ -36,7 +36,7 @@ CASES = {
     "100x8": Case(rippled_bowl(8), 100, target=2),
     "300x16": Case(rippled_bowl(16), 300, target=4),
     "1000x16": Case(rippled_bowl(16), 1000, target=10),
-    "plate": Case(replace(rippled_bowl(8), batch=96), 96, target=2, rounds=2, peers=_ALL),
+    "plate": Case(replace(rippled_bowl(8), batch=96), 96, target=2, rounds=2),
     "two-objectives": Case(two_bowls(8), 100, target=2, rounds=10, peers=_ALL),
     "constraints": Case(constrained_bowl(8), 100, target=2, rounds=10, peers=_ALL),
     "5000x16": Case(rippled_bowl(16), 5000, target=2, rounds=2),
