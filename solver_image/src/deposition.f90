@@ -14,7 +14,7 @@ module deposition
   implicit none (type, external)
   private
 
-  real(wp), parameter :: probe = 1.0_wp, near_probe = 1.5_wp, far_probe = 2.5_wp  ! in cells: for C, and two for shear
+  real(wp), parameter :: probe = 1.0_wp, near_probe = 1.0_wp, far_probe = 2.0_wp  ! in cells: for C, and two for shear
   real(wp), parameter :: thin_deposit = 0.02_wp  ! erosion fades out below this thickness
 
   type, public :: kinetics_t

@@ -37,6 +37,7 @@ module simulations
     real(wp) :: deposited = 0, eroded = 0, corrected = 0  ! masses so far
     real(wp) :: bare_area = 0
     real(wp), private :: expected = 0  ! what the fluid's shortfall would be, had nothing been supplied
+    real(wp), private :: swept = 0  ! the mass in the fluid that the deposit has gathered but not yet covered
   end type simulation_t
 
   public :: start, advance
@@ -221,23 +222,26 @@ contains
     type(exchange_t), intent(in) :: totals
     real(wp), intent(in) :: step
     type(failure_t), intent(inout) :: failure
-    real(wp) :: missing
+    real(wp) :: missing, area
 
     run%deposited = run%deposited + step*totals%gross
     run%eroded = run%eroded + step*totals%eroded
     run%expected = run%expected + step*totals%absorbed
+    run%swept = run%swept + step*(totals%gross - totals%absorbed)
+    if (run%kinetics%loading > 0 .and. (is_due_to_grow(run%body) .or. run%time >= run%end_time*(1 - 1e-12_wp))) then
+      area = run%body%area
+      call grow(run%body)
+      call place_body(run, run%time)
+      call fill_ghosts(run%particles, run%grid, run%wall, run%body, run%kinetics)
+      run%expected = run%expected + run%swept - (run%body%area - area)  ! the new deposit has taken that fluid's place
+      run%swept = 0
+      if (maxval(run%body%patches%thickness) > run%room + run%grid%h) then
+        call fail(failure, overgrown, "the deposit outgrew the fine cells; lower particles%loading or time%duration")
+      end if
+    end if
     missing = shortfall(run%particles, run%grid, run%wall) + run%particles%supplied - run%expected
     call restore_balance(run%particles, run%grid, run%wall, missing)
     run%corrected = run%corrected + missing
-    if (.not. (is_due_to_grow(run%body) .or. run%time >= run%end_time*(1 - 1e-12_wp))) return
-    if (run%kinetics%loading <= 0) return
-    call grow(run%body)
-    call place_body(run, run%time)
-    call fill_ghosts(run%particles, run%grid, run%wall, run%body, run%kinetics)
-    run%expected = shortfall(run%particles, run%grid, run%wall) + run%particles%supplied
-    if (maxval(run%body%patches%thickness) > run%room + run%grid%h) then
-      call fail(failure, overgrown, "the deposit outgrew the fine cells; lower particles%loading or time%duration")
-    end if
   end subroutine settle
 
   !> The longest stable step that ends the run on time, unless the step is given.
