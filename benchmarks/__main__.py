@@ -3,6 +3,7 @@
 import typer
 
 from benchmarks import bioprocess, lab, latency, memory, regret, startup, throughput
+from benchmarks.cfd.command import cfd
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
@@ -13,6 +14,7 @@ for benchmark in (
     throughput.throughput,
     memory.memory,
     startup.startup,
+    cfd,
 ):
     app.command()(benchmark)
 

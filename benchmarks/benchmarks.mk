@@ -1,8 +1,10 @@
 # `make bench-NAME ARGS=--help` lists a benchmark's options.
 DATA ?= ../shared/data
+OPENFOAM_CASE ?= ../shared/peers/openfoam-cylinder
+OPENFOAM ?= .venv-openfoam
 BENCH := $(BIN)/python -m benchmarks
 
-.PHONY: bench-regret bench-memory bench-lab bench-latency bench-throughput bench-bioprocess bench-startup
+.PHONY: bench-regret bench-memory bench-lab bench-latency bench-throughput bench-bioprocess bench-startup bench-cfd
 
 .venv-peers/installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv .venv-peers
@@ -17,3 +19,9 @@ bench-regret bench-latency bench-throughput bench-bioprocess: bench-%: setup .ve
 
 bench-memory bench-startup: bench-%: setup
 	$(BENCH) $* $(ARGS)
+
+$(OPENFOAM):
+	micromamba create --yes --prefix "$(abspath $@)" --channel conda-forge openfoam=2412
+
+bench-cfd: setup | $(OPENFOAM)
+	$(BENCH) cfd --openfoam "$(abspath $(OPENFOAM))" --openfoam-case "$(OPENFOAM_CASE)" $(ARGS)

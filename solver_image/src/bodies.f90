@@ -91,7 +91,7 @@ contains
   pure subroutine grow(solid)
     type(body_t), intent(inout) :: solid
     real(wp), allocatable :: grown(:, :), x(:), y(:), length(:), gathered(:), weights(:)
-    real(wp) :: foot(2), near
+    real(wp) :: foot(2), near, moved
     integer :: i, j
 
     near = 1.5_wp*solid%covered%spacing  ! the corners of every square that the surface cuts
@@ -100,9 +100,10 @@ contains
     y = solid%patches%centre(2)
     length = solid%patches%length
     gathered = solid%patches%gathered
+    moved = near + 2*maxval(abs(gathered))
     do j = 0, ubound(grown, 2)
       do i = 0, ubound(grown, 1)
-        if (abs(grown(i, j)) > near + 2*maxval(abs(gathered))) cycle
+        if (abs(grown(i, j)) > moved) cycle
         foot = node(solid%covered, i, j)
         foot = foot - grown(i, j)*normal(solid%covered, foot)
         weights = length/(1 + ((x - foot(1))**2 + (y - foot(2))**2)/(3*(smoothing*solid%h)**2))**4
@@ -110,7 +111,7 @@ contains
       end do
     end do
     call move_alloc(grown, solid%covered%phi)
-    call redistance(solid%covered, surface(solid%covered), keep=near)
+    call redistance(solid%covered, surface(solid%covered), keep=near, reach=(band + 2)*solid%h)
     call survey(solid)
   end subroutine grow
 

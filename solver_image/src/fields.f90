@@ -31,7 +31,8 @@ contains
     integer :: i, j
 
     associate (x => run%grid%x, y => run%grid%y, u => run%fluid%u, v => run%fluid%v)
-      write (unit, "(a)") "# vtk DataFile Version 3.0", "Leadline deposition solver", "ASCII", "DATASET RECTILINEAR_GRID"
+      write (unit, "(a)") "# vtk DataFile Version 3.0", "Leadline deposition solver", "ASCII"
+      write (unit, "(a)") "DATASET RECTILINEAR_GRID"
       write (unit, "(a, 3(1x, i0))") "DIMENSIONS", x%n + 1, y%n + 1, 1
       call coordinates("X", x%face)
       call coordinates("Y", y%face)

@@ -1,8 +1,9 @@
 !> Incompressible flow by finite volumes: central fluxes, and a projection after each stage.
 module flows
+  use, intrinsic :: iso_fortran_env, only: real32
   use basics, only: wp
   use grids, only: grid_t, axis_t
-  use pressure, only: poisson_t, poisson, solve
+  use pressure, only: poisson_t, poisson, solve, narrowed
   use settings, only: settings_t
   use stages, only: stage_t
   implicit none (type, external)
@@ -14,7 +15,8 @@ module flows
   type, public :: fluid_t
     real(wp), allocatable :: u(:, :), v(:, :), p(:, :)
     real(wp) :: viscosity
-    real(wp), allocatable, private :: next_u(:, :), next_v(:, :), rate_u(:, :), rate_v(:, :), change(:, :)
+    real(wp), allocatable, private :: next_u(:, :), next_v(:, :), rate_u(:, :), rate_v(:, :)
+    real(real32), allocatable, private :: change(:, :)  ! (ny, nx): of pressure, times the time for which it acts
     real(wp), allocatable, private :: inflow(:), in_cells(:), at_faces(:)  ! the last two: viscosity along x
     real(wp), private :: stream, lid
     logical, private :: closed, walled
@@ -36,7 +38,8 @@ contains
 
     associate (nx => grid%x%n, ny => grid%y%n, y => grid%y, stream => given%flow%stream)
       allocate (fluid%u(0:ny + 1, 0:nx + 1), source=0.0_wp)
-      allocate (fluid%v, fluid%p, fluid%next_u, fluid%next_v, fluid%rate_u, fluid%rate_v, fluid%change, source=fluid%u)
+      allocate (fluid%v, fluid%p, fluid%next_u, fluid%next_v, fluid%rate_u, fluid%rate_v, source=fluid%u)
+      allocate (fluid%change(ny, nx))
       fluid%viscosity = 1/given%flow%reynolds
       fluid%stream = stream
       fluid%lid = given%flow%lid
@@ -48,12 +51,16 @@ contains
       fluid%inflow = spread(stream, 1, ny)
       if (given%domain%kind == "channel") then  ! each cell's mean of the parabola
         height = (y%face - y%face(0))/(y%face(ny) - y%face(0))
-        fluid%inflow = stream*(3*(height(2:) + height(:ny)) - 2*(height(2:)**2 + height(2:)*height(:ny) + height(:ny)**2))
+        associate (low => height(:ny), high => height(2:))
+          fluid%inflow = stream*(3*(low + high) - 2*(low**2 + low*high + high**2))
+        end associate
       end if
       do i = 0, nx
         fluid%u(1:ny, i) = fluid%inflow
         if (.not. present(wake) .or. i == 0) cycle
-        fluid%v(1:ny - 1, i) = 0.5_wp*stream*exp(-min(2*((grid%x%centre(i) - wake - 1)**2 + y%face(1:ny - 1)**2), 50.0_wp))
+        associate (squared => (grid%x%centre(i) - wake - 1)**2 + y%face(1:ny - 1)**2)
+          fluid%v(1:ny - 1, i) = 0.5_wp*stream*exp(-min(2*squared, 50.0_wp))
+        end associate
       end do
     end associate
     fluid%solver = poisson(grid)
@@ -101,7 +108,8 @@ contains
       ahead = (u(1:ny, i) + u(1:ny, i + 1))**2/4 - in_cells(i + 1)*x%per_width(i + 1)*(u(1:ny, i + 1) - u(1:ny, i))
       if (i > 0) then
         share = x%width(i)*x%per_gap(i)/2
-        across = (share*v(:ny, i) + (1 - share)*v(:ny, i + 1))*(u(:ny, i) + u(1:, i))/2 - nu*per_gap*(u(1:, i) - u(:ny, i))
+        across = (share*v(:ny, i) + (1 - share)*v(:ny, i + 1))*(u(:ny, i) + u(1:, i))/2 &
+                 - nu*per_gap*(u(1:, i) - u(:ny, i))
         do j = 1, ny
           rate = (behind(j) - ahead(j))*x%per_gap(i) + (across(j - 1) - across(j))*per_width(j)
           next_u(j, i) = u(j, i) + stage%now*rate + stage%before*rate_u(j, i) &
@@ -138,14 +146,14 @@ contains
 
     associate (nx => grid%x%n, ny => grid%y%n, u => fluid%u, v => fluid%v, change => fluid%change)
       do i = 1, nx
-        change(1:ny, i) = (u(1:ny, i) - u(1:ny, i - 1))*grid%x%per_width(i) &
-                          + (v(1:ny, i) - v(:ny - 1, i))*grid%y%per_width(1:ny)
+        change(:, i) = narrowed((u(1:ny, i) - u(1:ny, i - 1))*grid%x%per_width(i) &
+                                + (v(1:ny, i) - v(:ny - 1, i))*grid%y%per_width(1:ny))
       end do
       call solve(fluid%solver, ny, nx, fluid%change)
       do i = 1, nx
-        if (i < nx) u(1:ny, i) = u(1:ny, i) - (change(1:ny, i + 1) - change(1:ny, i))*grid%x%per_gap(i)
+        if (i < nx) u(1:ny, i) = u(1:ny, i) - (change(:, i + 1) - change(:, i))*grid%x%per_gap(i)
         v(1:ny - 1, i) = v(1:ny - 1, i) - (change(2:ny, i) - change(1:ny - 1, i))*grid%y%per_gap(1:ny - 1)
-        fluid%p(1:ny, i) = fluid%p(1:ny, i) + change(1:ny, i)*(1/time)
+        fluid%p(1:ny, i) = fluid%p(1:ny, i) + change(:, i)*(1/time)
       end do
       u(0, :) = merge(-1, 1, fluid%walled)*u(1, :)
       u(ny + 1, :) = merge(-1, 1, fluid%walled)*u(ny, :) + 2*fluid%lid

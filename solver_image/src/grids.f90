@@ -49,7 +49,8 @@ contains
       axis%face(:) = anchor + [low*h - before(size(before):1:-1), (k*h, k=low, high), high*h + after]
       axis%width(1:n) = axis%face(1:) - axis%face(:n - 1)
       axis%width([0, n + 1]) = axis%width([1, n])
-      axis%centre(:) = [axis%face(0) - axis%width(0)/2, axis%face + axis%width(1:)/2]
+      axis%centre(0) = axis%face(0) - axis%width(0)/2
+      axis%centre(1:) = axis%face + axis%width(1:)/2
       axis%gap(:) = axis%centre(1:) - axis%centre(:n)
       axis%per_width(:) = 1/axis%width
       axis%per_gap(:) = 1/axis%gap
@@ -65,7 +66,7 @@ contains
 
   end function axis
 
-  !> The far faces of the fewest cells that fill `length`, each a fixed ratio, of at most `stretch`, wider than the last.
+  !> The far faces of the fewest cells that fill `length` and grow by a fixed ratio of at most `stretch`.
   pure function growing(length, h, stretch) result(faces)
     real(wp), intent(in) :: length, h, stretch
     real(wp), allocatable :: faces(:)
@@ -123,7 +124,8 @@ contains
     j = min(max(int(b), 0), grid%y%n)
     a = a - i
     b = b - j
-    interpolated = (1 - a)*((1 - b)*field(j, i) + b*field(j + 1, i)) + a*((1 - b)*field(j, i + 1) + b*field(j + 1, i + 1))
+    interpolated = (1 - a)*((1 - b)*field(j, i) + b*field(j + 1, i)) &
+                   + a*((1 - b)*field(j, i + 1) + b*field(j + 1, i + 1))
   end function interpolated
 
 end module grids

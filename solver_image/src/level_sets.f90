@@ -44,25 +44,28 @@ contains
         set%phi(first:, j) = -set%phi(first:, j)
       end do
     end do
-    call redistance(set, sides, keep=0.0_wp)
+    call redistance(set, sides, keep=0.0_wp, reach=spacing*sum(n))
   end function level_set
 
   !> Makes each value the distance to the segments, except within `keep` of the surface, which would otherwise drift.
-  pure subroutine redistance(set, segments, keep)
+  !> Distances beyond `reach` are cut to it.
+  pure subroutine redistance(set, segments, keep, reach)
     type(level_set_t), intent(inout) :: set
     type(segments_t), intent(in) :: segments
-    real(wp), intent(in) :: keep
+    real(wp), intent(in) :: keep, reach
     real(wp) :: x(0:ubound(set%phi, 1)), nearest(0:ubound(set%phi, 1)), side(2), dy, dx, along, per_square
-    integer :: i, j, k
+    integer :: i, j, k, span(2)
 
     x = [(set%origin(1) + i*set%spacing, i=0, ubound(x, 1))]
     do j = 0, ubound(set%phi, 2)
-      nearest = huge(1.0_wp)
+      nearest = reach**2
       do k = 1, size(segments%from, 2)
         side = segments%to(:, k) - segments%from(:, k)
-        per_square = 1/max(sum(side**2), tiny(1.0_wp)*1e20_wp)
         dy = set%origin(2) + j*set%spacing - segments%from(2, k)
-        do i = 0, ubound(x, 1)
+        if (abs(dy) > reach + abs(side(2))) cycle
+        per_square = 1/max(sum(side**2), tiny(1.0_wp)*1e20_wp)
+        span = int((segments%from(1, k) - x(0) + [-1, 1]*(reach + abs(side(1))))/set%spacing)
+        do i = max(span(1), 0), min(span(2), ubound(x, 1))
           dx = x(i) - segments%from(1, k)
           along = min(max((dx*side(1) + dy*side(2))*per_square, 0.0_wp), 1.0_wp)
           nearest(i) = min(nearest(i), (dx - along*side(1))**2 + (dy - along*side(2))**2)

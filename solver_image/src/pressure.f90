@@ -1,8 +1,10 @@
 !> The direct solve of the pressure equation, with no flux through any side.
 !>
 !> The eigenvectors of the second difference along y leave one tridiagonal system along x for each. As matrix products,
-!> the transforms suit a mesh that is stretched both ways.
+!> the transforms suit a mesh that is stretched both ways. They are most of a step's work, so they are in single
+!> precision: they only give a small change of pressure, and the next solve removes what this one leaves.
 module pressure
+  use, intrinsic :: iso_fortran_env, only: real32
   use basics, only: wp
   use grids, only: grid_t
   implicit none (type, external)
@@ -10,8 +12,9 @@ module pressure
 
   type, public :: poisson_t
     private
-    real(wp), allocatable :: to_modes(:, :), from_modes(:, :)  ! (ny, ny)
-    real(wp), allocatable :: per_pivot(:, :), modes(:, :)  ! (ny, nx)
+    real(real32), allocatable :: to_modes(:, :), from_modes(:, :)  ! (ny, ny)
+    real(real32), allocatable :: modes(:, :)  ! (ny, nx)
+    real(wp), allocatable :: per_pivot(:, :)  ! (ny, nx)
     real(wp), allocatable :: left(:), right(:)  ! (nx): the weights of a cell's neighbours
   end type poisson_t
 
@@ -26,17 +29,17 @@ module pressure
       integer, intent(out) :: info
     end subroutine dstev
 
-    subroutine dgemm(turn_a, turn_b, m, n, k, alpha, a, a_rows, b, b_rows, beta, c, c_rows)
-      import :: wp
+    subroutine sgemm(turn_a, turn_b, m, n, k, alpha, a, a_rows, b, b_rows, beta, c, c_rows)
+      import :: real32
       implicit none (type, external)
       character(len=1), intent(in) :: turn_a, turn_b
       integer, intent(in) :: m, n, k, a_rows, b_rows, c_rows
-      real(wp), intent(in) :: alpha, beta, a(a_rows, k), b(b_rows, n)
-      real(wp), intent(inout) :: c(c_rows, n)
-    end subroutine dgemm
+      real(real32), intent(in) :: alpha, beta, a(a_rows, k), b(b_rows, n)
+      real(real32), intent(inout) :: c(c_rows, n)
+    end subroutine sgemm
   end interface
 
-  public :: poisson, solve
+  public :: poisson, solve, narrowed
 
 contains
 
@@ -54,8 +57,9 @@ contains
       call dstev("V", ny, eigenvalues, coupling, vectors, ny, work, info)
       if (info /= 0) error stop "the eigenvectors of the mesh did not converge"
       eigenvalues(ny) = 0  ! the constant
-      poisson%to_modes = transpose(vectors*spread(root, 2, ny))
-      poisson%from_modes = vectors/spread(root, 2, ny)
+      where (abs(vectors) < 1e-15_wp) vectors = 0  ! subnormal products are slow
+      poisson%to_modes = real(transpose(vectors*spread(root, 2, ny)), real32)
+      poisson%from_modes = real(vectors/spread(root, 2, ny), real32)
 
       poisson%left = [0.0_wp, grid%x%per_gap(1:nx - 1)]*grid%x%per_width(1:nx)
       poisson%right = [grid%x%per_gap(1:nx - 1), 0.0_wp]*grid%x%per_width(1:nx)
@@ -68,24 +72,34 @@ contains
     end associate
   end function poisson
 
-  !> Replaces the right-hand side in the cells of `field` by the solution.
+  !> Replaces the right-hand side in `field` by the solution.
   subroutine solve(solver, ny, nx, field)
     type(poisson_t), intent(inout) :: solver
     integer, intent(in) :: ny, nx
-    real(wp), intent(inout) :: field(0:ny + 1, 0:nx + 1)
+    real(real32), intent(inout) :: field(ny, nx)
+    real(wp) :: column(ny)
     integer :: i
 
-    call dgemm("N", "N", ny, nx, ny, 1.0_wp, solver%to_modes, ny, field(1, 1), ny + 2, 0.0_wp, solver%modes, ny)
+    call sgemm("N", "N", ny, nx, ny, 1.0_real32, solver%to_modes, ny, field, ny, 0.0_real32, solver%modes, ny)
     associate (modes => solver%modes, per_pivot => solver%per_pivot)
-      modes(:, 1) = modes(:, 1)*per_pivot(:, 1)
-      do i = 2, nx
-        modes(:, i) = (modes(:, i) - solver%left(i)*modes(:, i - 1))*per_pivot(:, i)
+      column = 0
+      do i = 1, nx
+        column = (modes(:, i) - solver%left(i)*column)*per_pivot(:, i)
+        modes(:, i) = narrowed(column)
       end do
       do i = nx - 1, 1, -1
-        modes(:, i) = modes(:, i) - solver%right(i)*per_pivot(:, i)*modes(:, i + 1)
+        column = modes(:, i) - solver%right(i)*per_pivot(:, i)*column
+        modes(:, i) = narrowed(column)
       end do
     end associate
-    call dgemm("N", "N", ny, nx, ny, 1.0_wp, solver%from_modes, ny, solver%modes, ny, 0.0_wp, field(1, 1), ny + 2)
+    call sgemm("N", "N", ny, nx, ny, 1.0_real32, solver%from_modes, ny, solver%modes, ny, 0.0_real32, field, ny)
   end subroutine solve
+
+  !> To single precision, without the subnormal numbers that a quickly fading mode would give.
+  elemental real(real32) function narrowed(number)
+    real(wp), intent(in) :: number
+
+    narrowed = real(merge(0.0_wp, number, abs(number) < 1e-22_wp), real32)
+  end function narrowed
 
 end module pressure

@@ -1,6 +1,7 @@
 !> One run: setting it up, and its time step.
 module simulations
-  use basics, only: wp, pi, failure_t, fail, brief, cross, turned, bad_input, leaves_domain, unstable, diverged, overgrown
+  use basics, only: wp, pi, failure_t, fail, brief, cross, turned, bad_input, leaves_domain, unstable, diverged, &
+                    overgrown
   use bodies, only: body_t, body, band, check_thickness, is_due_to_grow, grow
   use deposition, only: kinetics_t, exchange_t, fill_ghosts, exchange, shortfall, restore_balance
   use flows, only: fluid_t, start_flow, predict, project, fastest_crossing
@@ -15,7 +16,7 @@ module simulations
   private
 
   real(wp), parameter :: most_cells = 2e6_wp, most_rows = 2000, most_steps = 1e8_wp
-  real(wp), parameter :: courant = 1.5_wp, highest_courant = 1.75_wp  ! the scheme is stable up to the root of 3
+  real(wp), parameter :: courant = 1.7_wp, highest_courant = 1.75_wp  ! the scheme is stable up to the root of 3
   real(wp), parameter :: wildest = 30  ! a speed this many times that of the stream, lid and body is no flow
 
   !> What a step reports. Forces are coefficients, 2 F / (ρ U² D), and rates are in units of C U D.
@@ -48,7 +49,7 @@ contains
     type(simulation_t), intent(out) :: run
     type(settings_t), intent(in) :: given
     type(failure_t), intent(inout) :: failure
-    real(wp) :: fine(2, 2), ends(2, 2), h, peclet
+    real(wp) :: fine(2, 2), ends(2, 2), h, peclet, stretch_across
     type(pose_t) :: pose
 
     run%given = given
@@ -61,8 +62,8 @@ contains
     fine = ends
     if (size(given%outline) > 0) then
       pose = pose_at(given%motion, 0.0_wp)
-      run%driving_speed = run%driving_speed + norm2(pose%velocity) &
-                          + (abs(pose%rate - 2*given%motion%spin) + abs(2*given%motion%spin))*maxval(norm2(given%outline, 1))
+      run%driving_speed = run%driving_speed + norm2(pose%velocity) + maxval(norm2(given%outline, 1)) &
+                          *(abs(pose%rate - 2*given%motion%spin) + abs(2*given%motion%spin))
       run%room = room_for_deposit(run, peclet)
       fine = swept_box(given%motion, given%outline) + (run%room + (band + 0.5_wp)*h)*reshape([-1, -1, 1, 1], [2, 2])
       if (any(fine(:, 1) - h < ends(:, 1) .or. fine(:, 2) + h > ends(:, 2)) .or. .not. clears_casing()) then
@@ -73,14 +74,17 @@ contains
       if (given%domain%casing > 0 .or. given%mesh%stretch <= 1) fine = ends
     end if
     if (product(fine(:, 2) - fine(:, 1))/h**2 > most_cells .or. maxval(fine(:, 2) - fine(:, 1))/h > most_rows &
-        .or. minval(ends(:, 2) - ends(:, 1)) < 4*h .or. (given%mesh%stretch > 1 .and. given%mesh%stretch < 1.005_wp)) then
+        .or. minval(ends(:, 2) - ends(:, 1)) < 4*h &
+        .or. (given%mesh%stretch > 1 .and. given%mesh%stretch < 1.005_wp)) then
       call fail(failure, bad_input, "mesh: give from 4 to "//brief(most_rows)//" fine cells each way and at most "// &
                 "two million in all, with a stretch of 1 or above 1.005")
     end if
     if (failure%status /= 0) return
+    stretch_across = given%mesh%stretch  ! a channel's walls have boundary layers of their own
+    if (given%domain%kind == "channel") stretch_across = 1 + (stretch_across - 1)/3
     associate (anchor => merge([0.0_wp, 0.0_wp], ends(:, 1), size(given%outline) > 0) + given%mesh%shift*h)
       run%grid = grid_t(axis(ends(1, :), fine(1, :), h, anchor(1), given%mesh%stretch), &
-                        axis(ends(2, :), fine(2, :), h, anchor(2), given%mesh%stretch), h)
+                        axis(ends(2, :), fine(2, :), h, anchor(2), stretch_across), h)
     end associate
     run%particles = suspension(run%grid, 1/peclet, closed=given%domain%kind == "box")
     if (given%domain%casing > 0) call place_casing(run, ends)
@@ -122,10 +126,11 @@ contains
     real(wp), intent(in) :: ends(2, 2)
     integer, parameter :: sides = 720
     type(level_set_t) :: hollow
+    real(wp) :: circle(2, sides)
     integer :: k
 
-    hollow = level_set(run%given%domain%casing*reshape([(cos(2*pi*k/sides), sin(2*pi*k/sides), k=1, sides)], [2, sides]), &
-                       run%grid%h/2, (band + 1)*run%grid%h)
+    circle = reshape([(cos(2*pi*k/sides), sin(2*pi*k/sides), k=1, sides)], [2, sides])
+    hollow = level_set(run%given%domain%casing*circle, run%grid%h/2, (band + 1)*run%grid%h)
     hollow%phi = -hollow%phi
     call place(run%casing, run%grid, hollow, pose_t(), ends)
   end subroutine place_casing
@@ -172,7 +177,7 @@ contains
     time = run%time
     do k = 1, size(three)
       time = time + three(k)%length
-      call carry(run%particles, run%grid, run%fluid%u, run%fluid%v, three(k))
+      if (depositing) call carry(run%particles, run%grid, run%fluid%u, run%fluid%v, three(k))
       call predict(run%fluid, run%grid, three(k))
       if (allocated(run%body) .and. moves(run%given%motion)) call place_body(run, time)
       call hold_both(run%wall, impulse)

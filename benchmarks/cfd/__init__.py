@@ -1,0 +1,1 @@
+"""The Fortran solver against published and exact values, and against OpenFOAM."""
