@@ -34,17 +34,28 @@ module deposition
 
 contains
 
-  !> The concentration at the wall, and its slope there, from that at the probe.
-  pure subroutine at_wall(kinetics, diffusivity, h, curvature, probed, concentration, slope)
+  !> The concentration at the wall, and its slope there, from that at the probe. A surface that advances at V bends the
+  !> profile as a curvature of V/Dm would, so `bending` is the sum of both.
+  pure subroutine at_wall(kinetics, diffusivity, h, curvature, probed, concentration, slope, bending)
     type(kinetics_t), intent(in) :: kinetics
     real(wp), intent(in) :: diffusivity, h, curvature, probed
-    real(wp), intent(out) :: concentration, slope
-    real(wp) :: reach, a
+    real(wp), intent(out) :: concentration, slope, bending
 
-    reach = curved(probe*h, curvature)
-    a = kinetics%sticking*reach/diffusivity
-    concentration = 2*probed/(1 + a + sqrt(max((1 + a)**2 - 4*a*kinetics%loading*probed, 0.0_wp)))
-    slope = (probed - concentration)/reach
+    bending = curvature + kinetics%loading*kinetics%sticking*max(balanced(curvature), 0.0_wp)/diffusivity
+    bending = min(bending, 0.5_wp/h)
+    concentration = balanced(bending)
+    slope = (probed - concentration)/curved(probe*h, bending)
+
+  contains
+
+    pure real(wp) function balanced(bent)
+      real(wp), intent(in) :: bent
+      real(wp) :: a
+
+      a = kinetics%sticking*curved(probe*h, bent)/diffusivity
+      balanced = 2*probed/(1 + a + sqrt(max((1 + a)**2 - 4*a*kinetics%loading*probed, 0.0_wp)))
+    end function balanced
+
   end subroutine at_wall
 
   !> The rise in concentration over a distance from a curved wall, for a unit slope at the wall.
@@ -61,7 +72,7 @@ contains
     type(body_t), intent(in) :: solid
     type(kinetics_t), intent(in) :: kinetics
     real(wp) :: ghosts(wall%low(1):wall%high(1), wall%low(2):wall%high(2))
-    real(wp) :: foot(2), outwards(2), curvature, probed, concentration, slope
+    real(wp) :: foot(2), outwards(2), curvature, probed, concentration, slope, bending
     integer :: i, j
 
     do i = wall%low(2), wall%high(2)
@@ -74,8 +85,8 @@ contains
           foot = foot + depth*outwards
           curvature = bend(solid, foot, outwards)
           probed = interpolated(grid, particles%c, at_centres, to_mesh(wall%pose, foot + probe*grid%h*outwards))
-          call at_wall(kinetics, particles%diffusivity, grid%h, curvature, probed, concentration, slope)
-          ghosts(j, i) = concentration + slope*curved(-depth, curvature)
+          call at_wall(kinetics, particles%diffusivity, grid%h, curvature, probed, concentration, slope, bending)
+          ghosts(j, i) = concentration + slope*curved(-depth, bending)
         end associate
       end do
     end do
@@ -92,7 +103,7 @@ contains
     type(kinetics_t), intent(in) :: kinetics
     real(wp), intent(in) :: step
     type(exchange_t), intent(out) :: totals
-    real(wp) :: foot(2), outwards(2), shear, concentration, slope, thickness, retreat, advance
+    real(wp) :: foot(2), outwards(2), shear, probed, concentration, slope, bending, thickness, retreat, advance
     integer :: k
 
     do k = 1, size(solid%patches)
@@ -104,8 +115,8 @@ contains
                 /(near_probe*far_probe*(far_probe - near_probe)*h)
         totals%shear = totals%shear + shear*patch%length
         if (kinetics%sticking <= 0) cycle
-        call at_wall(kinetics, particles%diffusivity, h, patch%curvature, &
-                     interpolated(grid, particles%c, at_centres, foot + probe*h*outwards), concentration, slope)
+        probed = interpolated(grid, particles%c, at_centres, foot + probe*h*outwards)
+        call at_wall(kinetics, particles%diffusivity, h, patch%curvature, probed, concentration, slope, bending)
         thickness = max(patch%thickness + patch%gathered, 0.0_wp)
         retreat = min(kinetics%erosion*shear*thickness/sqrt(thickness**2 + thin_deposit**2), thickness/step)
         advance = kinetics%loading*kinetics%sticking*concentration - retreat

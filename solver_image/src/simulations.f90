@@ -265,6 +265,9 @@ contains
     if (run%steps == 0) crossing = 2*run%driving_speed/run%grid%h  ! the flow does not know of the body yet
     spreading = 5.6_wp*max(run%fluid%viscosity, run%particles%diffusivity)/run%grid%h**2  ! stable up to 2.5 / 8
     pace = sqrt(crossing**2 + spreading**2)
+    if (run%kinetics%sticking > 0) then  ! upwind fluxes damp as diffusion does, so the two add up
+      pace = max(pace, 1.05_wp*crossing + 5.6_wp*run%particles%diffusivity/run%grid%h**2)
+    end if
     step = courant/pace
     if (run%given%time%step > 0) step = run%given%time%step/run%given%time%unit
     if (step*pace > highest_courant .and. run%steps > 0) then
