@@ -36,6 +36,7 @@ contains
     character(len=32) :: buffer
 
     write (buffer, "(g0.4)") number
+    if (abs(number) >= 1e3_wp .and. abs(number) < 2e9_wp) write (buffer, "(i0)") nint(number)
     text = trim(buffer)
     if (scan(text, "E") == 0 .and. scan(text, ".") > 0) then
       text = text(:verify(text, "0", back=.true.))

@@ -22,10 +22,12 @@ contains
     character(len=longest_line) :: line
     character(len=longest_word), allocatable :: cells(:)
     integer :: unit, status, found, row, order(2)
+    logical :: headed
 
     allocate (points(2, most_points))
     found = 0
     order = [1, 2]
+    headed = .false.
     open (newunit=unit, file=path, status="old", action="read", iostat=status, iomsg=line)
     if (status /= 0) then
       call refuse(trim(line))
@@ -37,14 +39,16 @@ contains
       read (unit, "(a)", iostat=status) line
       if (status /= 0) exit
       if (line(:3) == byte_order_mark) line = line(4:)
-      cells = cells_of(line(:index(line//"#", "#") - 1))
+      cells = cells_of(line(:index(line//"# ", "# ") - 1))
       if (found == most_points .and. size(cells) > 0 .or. row > 10*most_points) then
         call refuse("give at most "//brief(real(most_points, wp))//" points")
       else if (size(cells) == 2 .and. all(is_number(cells))) then
         found = found + 1
         read (cells, *) points(order(1), found), points(order(2), found)
-      else if (found == 0 .and. is_title(cells)) then
-        if (size(cells) == 2) order = merge([2, 1], [1, 2], scan(cells(1), "yY") == 1 .and. scan(cells(2), "xX") == 1)
+      else if (found == 0 .and. is_title(cells) .and. .not. (headed .and. any(is_number(cells)))) then
+        if (count(scan(cells, "xXyY") == 1) < 2) cycle
+        headed = .true.
+        if (findloc(scan(cells, "yY"), 1, 1) < findloc(scan(cells, "xX"), 1, 1)) order = [2, 1]
       else if (size(cells) > 0) then
         call refuse("line "//brief(real(row, wp))//" is not one x and one y; give two plain numbers, in UTF-8 text")
       end if
@@ -115,7 +119,7 @@ contains
     character(len=*), intent(in) :: cells(:)
     character(len=*), parameter :: letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-    is_title = size(cells) == 1 .and. all(scan(cells, ".") == 0)
+    is_title = size(cells) == 1 .and. all(scan(cells, ".,") == 0) .or. all(verify(cells, "-%()[] ") == 0)
     if (size(cells) == 2) then
       if (is_number(cells(1)) .or. is_number(cells(2)) .and. scan(cells(2), ".") > 0) return
     end if

@@ -18,6 +18,7 @@ module simulations
   real(wp), parameter :: most_cells = 2e6_wp, most_rows = 2000, most_steps = 1e8_wp
   real(wp), parameter :: courant = 1.7_wp, highest_courant = 1.75_wp  ! the scheme is stable up to the root of 3
   real(wp), parameter :: wildest = 30  ! a speed this many times that of the stream, lid and body is no flow
+  real(wp), parameter :: densest = 1.5_wp  ! particles never gather above 1, so this is a layer far below the mesh
 
   !> What a step reports. Forces are coefficients, 2 F / (ρ U² D), and rates are in units of C U D.
   character(len=*), parameter, public :: quantities(7) = [character(len=16) :: &
@@ -194,6 +195,9 @@ contains
     means = [totals%gross - totals%eroded, totals%gross, totals%eroded, 2*impulse/step, totals%shear]
     if (depositing) call settle(run, totals, step, failure)
     if (.not. all(abs(means) < huge(1.0_wp))) call diverge(run, failure)
+    if (depositing .and. mod(run%steps, 10) == 0) then
+      if (maxval(run%particles%c) > densest) call diverge(run, failure)
+    end if
 
   contains
 
@@ -270,7 +274,7 @@ contains
     end if
     step = courant/pace
     if (run%given%time%step > 0) step = run%given%time%step/run%given%time%unit
-    if (step*pace > highest_courant .and. run%steps > 0) then
+    if (step*pace > merge(1, 2, run%steps > 0)*highest_courant) then  ! the first pace is a guess on the safe side
       call fail(failure, unstable, "time%step is unstable; give at most "//brief(courant/pace*run%given%time%unit)// &
                 ", or leave it out")
     else if (run%end_time/step > most_steps) then

@@ -1,0 +1,106 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+from benchmarks.cfd.shapes import CIRCLE, SQUARE
+from benchmarks.cfd.solver import ROOT, namelist
+
+KITE = [[0.75, 0], [0, 0.25], [-0.5, 0], [0, -0.375]]
+ROWS = "0.75 0\n0 0.25\n-0.5 0\n0 -0.375\n"
+FROM_FILE = "&case outline%file='shape.txt' mesh%cells=12 mesh%stretch=1.3 time%duration=0.01 time%window=0.01 /\n"
+UNRESOLVED = {"schmidt": 100, "damkohler": 1e9, "loading": 0}
+PINCHED = np.array([[0, 0], [1, 0], [1, 0.5], [2, 0.5], [2, 0.51], [1, 0.51], [1, 1], [0, 1]]) - 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ("", 3, "one &case group"),
+        ("&case flow%reynold=3 /\n", 3, "known names"),
+        ("&case flow%reynolds=NaN /\n", 3, "flow%reynolds: is NaN"),
+        ("&case outline%points=0 0 1 /\n", 3, "pairs of x and y"),
+        ("&case outline%file='absent' /\n", 3, "outline%file"),
+        (namelist(CIRCLE, domain={"kind": "pipe"}), 3, "open, channel or box"),
+        (namelist(CIRCLE, time={"duration": 5}), 3, "time%window"),
+        (namelist(CIRCLE, mesh={"cells": 1000, "stretch": 1}), 3, "two million"),
+        (namelist(CIRCLE, output={"vtk": "absent/fields.vtk"}), 3, "output%vtk"),
+        (namelist(CIRCLE * np.nan), 3, "finite coordinates"),
+        (namelist(SQUARE[[0, 2, 1, 3]]), 4, "crosses itself"),
+        (namelist(SQUARE * [1, 0]), 5, "flat"),
+        (namelist(SQUARE[:1]), 5, "flat"),
+        (namelist(CIRCLE, motion={"heave": 8}), 6, "leaves the domain"),
+        (namelist(CIRCLE, domain={"casing": 0.55}), 6, "leaves the domain"),
+        (namelist(SQUARE * [1, 0.01]), 7, "thinner than the mesh"),
+        (namelist(PINCHED), 7, "thinner than the mesh"),
+        (namelist(CIRCLE, time={"step": 0.1}), 8, "time%step is unstable"),
+        (namelist(CIRCLE, time={"step": 100}), 8, "time%step is unstable"),
+        (namelist(CIRCLE, mesh={"cells": 6}, flow={"reynolds": 1e4}, particles=UNRESOLVED), 9, "diverged"),
+    ],
+    ids=lambda value: "" if "\n" in str(value) else None,
+)
+def test_bad_input_ends_with_its_own_status(launch, text, status, message):
+    done = launch(text)
+    assert (done.returncode, message in done.stderr) == (status, True), done.stderr
+    assert "results" not in done.stdout
+    if status != 3:
+        assert message in json.loads(done.stdout.splitlines()[-1])["failed"]
+
+
+def test_a_missing_input_file_gives_the_usage(launch):
+    done = launch("", "absent.nml")
+    assert (done.returncode, "usage: deposition" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ROWS,
+        ROWS.strip(),
+        "\ufeff" + ROWS.replace("\n", "\r\n"),
+        "NACA 2412\n\n" + ROWS + "\n# the end\n",
+        "4\n" + ROWS + "0.75 0\n",
+        "x,y,\n" + ROWS.replace(" ", ",").replace("\n", ",\n") + ",,\n",
+        ROWS.replace(" ", ", "),
+        *(ROWS.replace(".", ",").replace(" ", separator) for separator in " ;\t"),
+        '"0,75","0"\n"0","0,25"\n"-0,5","0"\n"0","-3,75E-1"\n',
+        "Y X\n0 0.75\n0.25 0\n0 -0.5\n-0.375 0\n",
+        "Lednicer\n3. 3.\n\n-0.5 0\n0 0.25\n0.75 0\n\n-0.5 0\n0 -0.375\n0.75 0\n",
+    ],
+)
+def test_an_outline_file_is_read_as_people_save_it(launch, tmp_path, text):
+    (tmp_path / "shape.txt").write_text(text)
+    done = launch(FROM_FILE)
+    assert done.returncode == 0, done.stderr
+    body = json.loads(done.stdout.splitlines()[-1])["body"]
+    assert sorted(map(list, zip(body["x"], body["y"], strict=True))) == sorted(KITE)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "no rows"),
+        (ROWS.encode("utf-16"), "UTF-8"),
+        (f"0.5 O.1\n{ROWS}".encode(), "line 1 is not"),
+        (f"nan 0.1\n{ROWS}".encode(), "line 1 is not"),
+        (f"x y\nabout 0.5 0.1\n{ROWS}".encode(), "line 2 is not"),
+        (f"{ROWS}#DIV/0!,0.1".encode(), "line 5 is not"),
+        (f"{ROWS}1 2 3".encode(), "line 5 is not"),
+        (f"{ROWS}1-2 3".encode(), "line 5 is not"),
+        (f"{ROWS}0,5,0,3".encode(), "line 5 is not"),
+        (ROWS.encode() * 2501, "at most 10000 points"),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_a_doubtful_outline_file_is_refused(launch, tmp_path, content, message):
+    (tmp_path / "shape.txt").write_bytes(content)
+    done = launch(FROM_FILE)
+    assert (done.returncode, message in done.stderr) == (3, True), done.stderr
+
+
+def test_the_example_in_the_docs_runs(launch):
+    example = re.search(r"```fortran\n(.*?)```", (ROOT / "docs/solver.md").read_text(), re.DOTALL)[1]
+    *progress, last = map(json.loads, launch(example).stdout.splitlines())
+    assert progress[-1] == {"progress": 1}
+    assert 0 < last["results"]["deposition_rate"] < last["results"]["gross_deposition"]
