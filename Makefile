@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOS := $(wildcard protos/leadline/v1/*.proto)
 STUBS ?= clients/python
 
-.PHONY: setup demo test lint stubs
+.PHONY: setup compiler demo test lint stubs
 
 setup: .venv/installed
 
@@ -12,10 +12,13 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[server,dev]"
 	touch $@
 
-demo: setup
+compiler:
+	@solver_image/install-compiler
+
+demo: setup compiler
 	$(BIN)/leadline run examples/bioprocess.yaml --data .leadline/demo
 
-test: lint
+test: compiler lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
@@ -25,6 +28,7 @@ lint: setup
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/buf lint protos
 	$(BIN)/buf format protos --diff --exit-code
+	$(BIN)/fortitude check --line-length 120 $(wildcard solver_image/src tests/solver)
 
 stubs: setup
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path protos \

@@ -10,6 +10,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from leadline_services.simulation import solver
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -53,7 +55,16 @@ def brought_by(distribution):
     ],
 )
 def test_the_wheel_holds_every_file(wheel, source, packed):
-    assert files_under(next(wheel.glob(packed))) == files_under(ROOT / source)
+    held = {path for path in files_under(next(wheel.glob(packed))) if "solver_image" not in path.parts}
+    assert held == files_under(ROOT / source)
+
+
+def test_the_wheel_finds_the_solver_from_its_own_sources(wheel):
+    """The cache's key is of the sources, so one path means that the wheel holds all that the build reads."""
+    code = "from leadline_services.simulation import solver; print(solver.__file__, solver.binary(), sep='\\n')"
+    module, binary = subprocess.check_output([sys.executable, "-c", code], cwd=wheel, text=True).splitlines()
+    assert Path(module).is_relative_to(wheel)
+    assert Path(binary) == solver.binary()
 
 
 def test_the_wheel_declares_the_command(wheel):
@@ -65,4 +76,4 @@ def test_the_wheel_declares_the_command(wheel):
 def test_the_client_alone_brings_no_maths_and_no_database(wheel):
     brought = brought_by(metadata.Distribution.at(next(wheel.glob("*.dist-info"))))
     assert {"grpcio", "typer"} <= brought
-    assert not brought & {"torch", "numpy", "scipy", "sqlalchemy"}
+    assert not brought & {"torch", "numpy", "scipy", "sqlalchemy", "matplotlib"}

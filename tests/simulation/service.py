@@ -30,7 +30,7 @@ class Script:
     def configure(self, settings, table):
         description = space_pb2.SimulatorDescription(parameters=[{"name": "x", "min": 0, "max": 1}])
         command = [settings.text("shell"), "-c", settings.text("script")]
-        return Configured(description, lambda setting, seed: Program(command, {"parameters": setting}))
+        return Configured(description, lambda setting, seed, outline: Program(command, {"parameters": setting}))
 
 
 def simulator(name, table=None, time_limit=0, **settings):

@@ -80,4 +80,4 @@ class MockSimulations:
             self._runs.pop(request.id, None)
         return pb.ReleaseRunResponse()
 
-    GetCatalogue = CancelRun = None  # the coordinator's loops call neither
+    GetCatalogue = CancelRun = Draw = None  # the coordinator's loops call none of these

@@ -258,6 +258,23 @@ class Campaign:
         request = api.GetTrialRequest(campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"))
         return messages.read_record(self._connection.call("GetTrial", request))
 
+    def details(self, trial_id: int) -> dict[str, Any]:
+        """The final line of a trial's simulation, if that holds more than results: histories, outlines, fields."""
+        request = api.GetTrialRequest(
+            campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"), with_details=True
+        )
+        return messages.read_details(self._connection.call("GetTrial", request).details)
+
+    def picture(self, trial_id: int, *, format: str = "png", title: str = "") -> bytes:
+        """The flow and the deposit at the end of a trial's simulation, as "png" or "svg"."""
+        request = api.DrawPictureRequest(
+            campaign=self.name,
+            trial_id=scalars.whole(trial_id, "trial_id"),
+            format=scalars.text(format, "format"),
+            title=scalars.text(title, "title"),
+        )
+        return bytes(self._connection.call("DrawPicture", request).picture)
+
     def trials(self, state: str | None = None, labels: Named | None = None) -> list[Trial]:
         """The trials in order of id: all, or those in a state and with all the given labels."""
         request = api.ListTrialsRequest(

@@ -1,8 +1,9 @@
 """The client: a server's campaigns and simulators."""
 
+import json
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from leadline import messages, scalars
 from leadline.campaign import Campaign
 from leadline.connection import Connection
 from leadline.defaults import FOLDER, PORT
+from leadline.errors import FailedPrecondition
 from leadline.locations import Address, DataFolder, Location
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
@@ -85,19 +87,33 @@ class Client:
     def simulate(
         self,
         name: str,
-        parameters: Mapping[str, Any],
+        parameters: Mapping[str, Any] | None = None,
         *,
         settings: Mapping[str, Any] | None = None,
         table: str | os.PathLike[str] | None = None,
         time_limit: float | None = None,
         seed: int = 0,
+        progress: Callable[[float], object] | None = None,
     ) -> Simulation:
-        """Runs one simulation and waits for it. Nothing is stored."""
+        """Runs one simulation and waits for it, telling `progress` the share that is done. Nothing is stored."""
         from leadline import specs
 
         request = api.SimulateRequest(
             simulator=specs.simulator({"name": name, "settings": settings, "table": table, "time_limit": time_limit}),
-            parameters=messages.write_values(parameters, {}, "parameters"),
+            parameters=messages.write_values({} if parameters is None else parameters, {}, "parameters"),
             seed=scalars.whole(seed, "seed", 64),
         )
+        if progress is not None:
+            return messages.read_simulation(self._connection.simulate(request, progress))
         return messages.read_simulation(self._connection.call("Simulate", request))
+
+    def picture(self, run: Simulation, *, format: str = "png", title: str = "") -> bytes:
+        """The flow and the deposit at the end of a run, as "png" or "svg"."""
+        if not run.details:
+            raise FailedPrecondition("has no fields to draw; give one that `deposition` has completed", field="run")
+        request = api.DrawPictureRequest(
+            details=json.dumps(run.details, separators=(",", ":")),
+            format=scalars.text(format, "format"),
+            title=scalars.text(title, "title"),
+        )
+        return bytes(self._connection.call("DrawPicture", request).picture)

@@ -3,7 +3,7 @@
 import math
 import threading
 import uuid
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,6 +104,26 @@ class Connection:
             except grpc.RpcError as failure:
                 if patience.was_connected(failure):  # each break starts a new outage
                     time_left = Patience(self._timeout, math.inf)
+                self._recover(failure, time_left, "")
+            finally:
+                stream.cancel()
+
+    def simulate(self, request: api.SimulateRequest, progress: Callable[[float], object]) -> api.SimulateResponse:
+        """Like the call Simulate, and like it starts the run anew after an outage."""
+        limits.at_most(request.ByteSize(), limits.MESSAGE_BYTES, "bytes", "request")
+        watched, time_left = (
+            api.WatchSimulationRequest(simulation=request),
+            Patience(self._timeout, patience.LONG_SECONDS),
+        )
+        while True:
+            route = self._open_route()
+            stream = route.stub.WatchSimulation(watched, timeout=time_left.remaining(), metadata=route.metadata)
+            try:
+                for response in stream:
+                    progress(response.progress)
+                    if response.HasField("end"):
+                        return response.end
+            except grpc.RpcError as failure:
                 self._recover(failure, time_left, "")
             finally:
                 stream.cancel()

@@ -16,6 +16,7 @@ TRIALS = 50_000  # in one campaign
 BATCH = 1_000  # suggestions in one call
 PARALLEL = 1_000
 PREDICTIONS = 10_000
+OUTLINE_POINTS = 10_000
 LABELS = 50  # on one trial
 NAME_LENGTH = 100
 TEXT_LENGTH = 1_000  # a choice, or a label's value

@@ -1,5 +1,6 @@
 """Plain values to and from the API's messages. Nothing here calls a server."""
 
+import json
 import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -226,4 +227,9 @@ def read_simulator(simulator: space_pb2.SimulatorSummary) -> values.Simulator:
 
 
 def read_simulation(run: api.SimulateResponse) -> values.Simulation:
-    return values.Simulation(_STATES[run.state], _read_results(run.results), run.reason, run.log)
+    details = read_details(run.details)
+    return values.Simulation(_STATES[run.state], _read_results(run.results), run.reason, run.log, details)
+
+
+def read_details(line: str) -> dict[str, Any]:
+    return dict(json.loads(line or "{}"))

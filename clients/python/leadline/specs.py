@@ -54,6 +54,7 @@ class _Filler:
     """Some fields are written otherwise than in the proto.
 
     Values are a mapping. A Table, or a parameter's descriptors, may be a CSV's path, and candidates a list of settings.
+    The shape of `deposition` may be an outline's path, and then becomes the simulator's table.
     """
 
     def __init__(self, folder: Path, current: Mapping[str, Any] | None = None) -> None:
@@ -94,11 +95,27 @@ class _Filler:
         if not isinstance(document, Mapping):
             raise scalars.wrong(document, f"a mapping with keys from: {', '.join(fields)}", path)
         message.SetInParent()
+        if isinstance(message, space_pb2.Simulator):
+            document = self._without_shape_file(message, document)
         for key, value in scalars.pairs(document, path or "spec"):
             if key not in fields:
                 raise InvalidArgument(unknown("key", key, fields), field=path)
             if value is not None:
                 self._set(message, fields[key], value, f"{path}.{key}" if path else key)
+
+    def _without_shape_file(self, message: space_pb2.Simulator, document: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        settings = document.get("settings")
+        if document.get("name") != "deposition" or not isinstance(settings, Mapping):
+            return document
+        shape = settings.get("shape")
+        if not (isinstance(shape, os.PathLike) or (isinstance(shape, str) and {".", "/", os.sep} & set(shape))):
+            return document
+        if document.get("table") is not None:
+            raise InvalidArgument("is a second outline beside the shape's file; remove one", field="simulator.table")
+        from leadline.sheets import outlines
+
+        message.table.CopyFrom(outlines.read(self._folder / shape))
+        return {**document, "settings": {name: value for name, value in settings.items() if name != "shape"}}
 
     def _set(self, message: Message, field: Any, value: object, path: str) -> None:
         target = getattr(message, field.name)

@@ -157,6 +157,7 @@ class Simulation:
     results: dict[str, float]
     reason: str
     log: str = field(repr=False)
+    details: dict[str, Any] = field(default_factory=dict, repr=False)  # its final line, if that holds more than results
 
 
 @dataclass(frozen=True)

@@ -143,6 +143,9 @@ def completed_by(
     spec: campaign_pb2.CampaignSpec, simulator: space_pb2.SimulatorDescription
 ) -> campaign_pb2.CampaignSpec:
     """The spec with what it leaves out taken from its simulator. What it states must suit the simulator."""
+    if not simulator.parameters:
+        problem = "leave nothing to optimise; choose some that have parameters, or use `leadline simulate` for one run"
+        raise InvalidArgument(problem, field="simulator.settings")
     whole = copied(spec)
     if spec.parameters:
         _require_within(Space.parse(spec.parameters), Space.parse(simulator.parameters))

@@ -43,6 +43,8 @@ def collect(ledger: Ledger, trial: Trial, run: simulation_pb2.Run) -> None:
         ledger.update([trial], [retried])
         ledger.record([("retried", retried, outcome.reason)])
         return
+    if run.details:
+        ledger.update_details(trial.id, run.details)
     trials.end(ledger, [trial], [outcome])
     if outcome.state is State.LOST:
         campaigns.pause(ledger, f"trial {trial.id} was lost {ATTEMPTS} times: {outcome.reason}")

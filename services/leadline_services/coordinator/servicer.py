@@ -7,7 +7,7 @@ from typing import TypeVar
 from google.protobuf.message import Message
 
 from leadline import limits
-from leadline.errors import FailedPrecondition, NotFound, Unavailable
+from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from leadline.v1 import campaign_pb2, simulation_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
@@ -212,7 +212,10 @@ class Coordinator:
             (trial,) = trials.fetch(ledger, [request.trial_id], "trial_id")
             history = [messages.write_event(ledger.definition, event) for event in ledger.history(trial.id)]
             return api.GetTrialResponse(
-                trial=messages.write_trial(ledger.definition, trial), history=history, log=ledger.log(trial.id)
+                trial=messages.write_trial(ledger.definition, trial),
+                history=history,
+                log=ledger.log(trial.id),
+                details=ledger.details(trial.id) if request.with_details else "",
             )
 
     def ListTrials(self, request: api.ListTrialsRequest) -> api.ListTrialsResponse:
@@ -270,3 +273,20 @@ class Coordinator:
 
     def Simulate(self, request: api.SimulateRequest) -> api.SimulateResponse:
         return one_off.simulate(self._services.simulation, request)
+
+    def WatchSimulation(self, request: api.WatchSimulationRequest) -> Iterator[api.WatchSimulationResponse]:
+        return one_off.watch(self._services.simulation, request.simulation)
+
+    def DrawPicture(self, request: api.DrawPictureRequest) -> api.DrawPictureResponse:
+        if bool(request.details) == bool(request.campaign):
+            raise InvalidArgument("give either a campaign and a trial, or the details of a run")
+        wanted = simulation_pb2.DrawRequest(details=request.details, format=request.format, title=request.title)
+        if request.campaign:
+            with self._reading(request.campaign) as ledger:
+                (trial,) = trials.fetch(ledger, [request.trial_id], "trial_id")
+                wanted.details = ledger.details(trial.id)
+            if not wanted.details:
+                problem = f"trial {trial.id} has no fields to draw; choose one that `deposition` has completed"
+                raise FailedPrecondition(problem, field="trial_id")
+            wanted.title = request.title or f"{request.campaign}, trial {trial.id}"
+        return api.DrawPictureResponse(picture=self._services.simulation.call(lambda stub: stub.Draw, wanted).picture)

@@ -1,5 +1,6 @@
 """Where runs execute. An executor owns each run's state, and keeps it across restarts of the service."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,10 +10,14 @@ from leadline_services.simulation.outcome import Outcome
 
 @dataclass(frozen=True)
 class Program:
-    """A command, and the document that it reads as JSON on standard input."""
+    """A command, and the document that it reads on standard input: text as it is, and a mapping as JSON."""
 
     command: Sequence[str]
-    document: Mapping[str, object]
+    document: Mapping[str, object] | str
+
+    @property
+    def text(self) -> str:
+        return self.document if isinstance(self.document, str) else json.dumps(self.document) + "\n"
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,9 @@ class Executor(Protocol):
 
     def log(self, run_id: str) -> bytes:
         """The tail of what the run printed."""
+
+    def final_line(self, run_id: str) -> bytes:
+        """Of a run that has ended."""
 
     def statuses(self, prefix: str, wait: float) -> list[Status]:
         """The runs whose id has the prefix, in order of id, once one has ended or `wait` seconds have passed."""

@@ -84,6 +84,10 @@ class LocalExecutor:
         run = self._runs.get(run_id)
         return run.read(run_folder.LOG) + run.read(run_folder.SUPERVISOR_LOG) if run else b""
 
+    def final_line(self, run_id: str) -> bytes:
+        run = self._runs.get(run_id)
+        return run.read(run_folder.END).partition(b"\n")[2] if run else b""
+
     def statuses(self, prefix: str, wait: float) -> list[Status]:
         def worth_answering() -> bool:
             deadline.check()
@@ -124,7 +128,7 @@ class LocalExecutor:
         try:
             scratch.mkdir(parents=True)
             (scratch / run_folder.JOB).write_text(json.dumps(job))
-            (scratch / run_folder.INPUT).write_text(json.dumps(program.document) + "\n")
+            (scratch / run_folder.INPUT).write_text(program.text)
             os.mkfifo(scratch / run_folder.BELL)
             scratch.rename(folder)
         except OSError as failure:

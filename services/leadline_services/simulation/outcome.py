@@ -17,6 +17,7 @@ class Outcome:
     state: "simulation_pb2.RunState.ValueType"
     results: Mapping[str, float] = field(default_factory=dict)
     reason: str = ""
+    has_details: bool = False  # whether the final line holds more; that may be megabytes, so it is not kept here
 
 
 def lost(reason: str) -> Outcome:
@@ -46,10 +47,10 @@ def _read(line: bytes) -> Outcome:
     match document:
         case {"failed": str(reason)}:
             reason = printable(reason[: limits.REASON_LENGTH]) or "the simulator gave no reason"
-            return Outcome(simulation_pb2.RUN_STATE_FAILED, reason=reason)
+            return Outcome(simulation_pb2.RUN_STATE_FAILED, reason=reason, has_details=len(document) > 1)
         case {"results": dict(results)} if any(value is not None for value in results.values()):
             try:
-                return Outcome(simulation_pb2.RUN_STATE_COMPLETED, _measured(results))
+                return Outcome(simulation_pb2.RUN_STATE_COMPLETED, _measured(results), has_details=len(document) > 1)
             except InvalidArgument as error:
                 return lost(f"the simulator's result is unusable: {error}")
     return lost('the simulator printed no result: its last JSON line has no "results" with a number and no "failed"')

@@ -8,7 +8,7 @@ import json
 import os
 
 JOB = "job.json"  # command, time limit and fingerprint
-INPUT = "input.json"
+INPUT = "input"
 LOCK = "lock"  # held for as long as the supervisor lives
 WORK = "work"  # the simulator's working folder; exists once a supervisor has taken the run
 CANCEL = "cancel"  # exists once the run is cancelled

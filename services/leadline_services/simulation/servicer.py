@@ -3,24 +3,26 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from leadline.errors import AlreadyExists, InvalidArgument, NotFound, quoted, unknown
 from leadline.v1 import simulation_pb2 as pb
 from leadline.v1 import space_pb2
+from leadline_services import checks, outlines
 from leadline_services.simulation.executor import Executor, Status
 from leadline_services.simulation.local import LocalExecutor
 from leadline_services.simulation.outcome import printable
 from leadline_services.simulation.simulators import CATALOGUE
 from leadline_services.simulation.simulators.interface import Configured, Simulator
 from leadline_services.simulation.simulators.settings import Settings
-from leadline_services.space import Space, to_values
+from leadline_services.space import Setting, Space, to_values
 
 SERVICE = pb.DESCRIPTOR.services_by_name["SimulationService"]
 
 _RUN_ID = re.compile(r"[a-z0-9-]{1,63}")
 _LONGEST_WAIT = 60
+_LONGEST_TITLE = 200
 _LONGEST_TIME_LIMIT = 365 * 24 * 3600
 
 
@@ -48,31 +50,39 @@ class SimulationServicer:
     def StartRun(self, request: pb.StartRunRequest) -> pb.StartRunResponse:
         run_id, message = _run_id(request.id), request.simulator
         settings, configured = self._configure(message)
-        space = Space.parse(configured.description.parameters)
-        setting = space.read(request.parameters, "parameters")
-        space.require_inside(setting, "parameters")
+        setting = _setting(configured, request.parameters)
+        given = request.outline
+        outline = outlines.read(given.x, given.y, "outline") if request.HasField("outline") else None
         time_limit = float(message.time_limit or self._catalogue[message.name].time_limit)
         inputs = json.dumps([message.name, settings.values, setting, request.seed, time_limit], sort_keys=True)
-        fingerprint = hashlib.sha256(inputs.encode() + message.table.SerializeToString(deterministic=True)).hexdigest()
-        status = self._executor.start(run_id, fingerprint, configured.program(setting, request.seed), time_limit)
+        bulk = b"".join(part.SerializeToString(deterministic=True) for part in (message.table, given))
+        fingerprint = hashlib.sha256(inputs.encode() + bulk).hexdigest()
+        program = configured.program(setting, request.seed, outline)
+        status = self._executor.start(run_id, fingerprint, program, time_limit)
         if status.fingerprint != fingerprint:
             problem = f"run {quoted(run_id)} was started with other inputs; use another id, or release that run"
             raise AlreadyExists(problem, field="id")
-        return pb.StartRunResponse(run=self._with_log(run_id, status))
+        return pb.StartRunResponse(run=self._in_full(run_id, status))
 
     def GetRun(self, request: pb.GetRunRequest) -> pb.GetRunResponse:
-        return pb.GetRunResponse(run=self._with_log(request.id, self._executor.status(_run_id(request.id))))
+        return pb.GetRunResponse(run=self._in_full(request.id, self._executor.status(_run_id(request.id))))
 
     def ListRuns(self, request: pb.ListRunsRequest) -> pb.ListRunsResponse:
         wait = _seconds(request.wait, _LONGEST_WAIT, "wait")
         return pb.ListRunsResponse(runs=map(_to_run, self._executor.statuses(request.prefix, wait)))
 
     def CancelRun(self, request: pb.CancelRunRequest) -> pb.CancelRunResponse:
-        return pb.CancelRunResponse(run=self._with_log(request.id, self._executor.cancel(_run_id(request.id))))
+        return pb.CancelRunResponse(run=self._in_full(request.id, self._executor.cancel(_run_id(request.id))))
 
     def ReleaseRun(self, request: pb.ReleaseRunRequest) -> pb.ReleaseRunResponse:
         self._executor.release(_run_id(request.id))
         return pb.ReleaseRunResponse()
+
+    def Draw(self, request: pb.DrawRequest) -> pb.DrawResponse:
+        from leadline_services.simulation import picture  # Matplotlib takes half a second to load
+
+        title = checks.text(request.title, "title", _LONGEST_TITLE)
+        return pb.DrawResponse(picture=picture.draw(request.details, request.format or "png", title))
 
     def _configure(self, message: space_pb2.Simulator) -> tuple[Settings, Configured]:
         simulator = self._catalogue.get(message.name)
@@ -84,12 +94,27 @@ class SimulationServicer:
         settings = Settings.parse(message.settings, simulator.defaults)
         return settings, simulator.configure(settings, message.table)
 
-    def _with_log(self, run_id: str, status: Status | None) -> pb.Run:
+    def _in_full(self, run_id: str, status: Status | None) -> pb.Run:
         if status is None:
             raise NotFound(f"there is no run {quoted(run_id)}; it was never started, or is released", field="id")
         run = _to_run(status)
         run.log = printable(self._executor.log(run_id).decode(errors="replace"))
+        if status.outcome is not None and status.outcome.has_details:
+            run.details = self._executor.final_line(run_id).decode(errors="replace").strip()
         return run
+
+
+def _setting(configured: Configured, values: Sequence[space_pb2.Value]) -> Setting:
+    if not configured.description.parameters:
+        if values:
+            problem = f"{quoted(values[0].name)} is unknown: with these settings the simulator has no parameters"
+            raise InvalidArgument(f"{problem}; remove it, or check a setting's spelling", field="parameters")
+        return {}
+    space, named = Space.parse(configured.description.parameters), {value.name for value in values}
+    left_out = {name: value for name, value in configured.defaults.items() if name not in named}
+    setting = space.read([*values, *to_values(left_out)], "parameters")
+    space.require_inside(setting, "parameters")
+    return setting
 
 
 def _run_id(text: str) -> str:

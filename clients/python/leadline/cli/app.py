@@ -5,7 +5,18 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from leadline.cli import campaigns, events, findings, running, serving, simulators, spreadsheets, terminal, trials
+from leadline.cli import (
+    campaigns,
+    events,
+    findings,
+    pictures,
+    running,
+    serving,
+    simulators,
+    spreadsheets,
+    terminal,
+    trials,
+)
 from leadline.cli.session import reads, writes
 from leadline.errors import Error
 
@@ -76,6 +87,7 @@ _COMMANDS = {
     "export": reads(spreadsheets.export),
     "simulators": reads(simulators.simulators),
     "simulate": reads(simulators.simulate),
+    "picture": reads(pictures.picture),
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import typer
@@ -72,15 +72,15 @@ def is_live() -> bool:
 
 
 @contextmanager
-def working(doing: str) -> Iterator[None]:
-    """A spinner with the time taken, for work that may be long."""
+def working(doing: str) -> Iterator[Callable[[float], None]]:
+    """A spinner with the time taken, for work that may be long. It gives a function that shows the share done."""
     if not is_live():
-        yield
+        yield lambda _: None
         return
     from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    columns = SpinnerColumn(), TextColumn(doing), TimeElapsedColumn()
+    columns = SpinnerColumn(), TextColumn(doing), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        progress.add_task("", total=None)
-        yield
+        task = progress.add_task("", total=None)
+        yield lambda share: progress.update(task, total=1, completed=share)

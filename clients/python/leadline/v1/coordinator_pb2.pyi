@@ -838,17 +838,21 @@ class GetTrialRequest(_message.Message):
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     TRIAL_ID_FIELD_NUMBER: _builtins.int
+    WITH_DETAILS_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     trial_id: _builtins.int
+    with_details: _builtins.bool
+    """Also return its simulation's details, which may take 4 MB."""
     def __init__(
         self,
         *,
         campaign: _builtins.str = ...,
         trial_id: _builtins.int = ...,
+        with_details: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "trial_id", b"trial_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "trial_id", b"trial_id", "with_details", b"with_details"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -863,8 +867,11 @@ class GetTrialResponse(_message.Message):
     TRIAL_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     log: _builtins.str
     """The tail of the log of its last simulation that ended, if it had one."""
+    details: _builtins.str
+    """If asked for: that simulation's details, as in SimulateResponse."""
     @_builtins.property
     def trial(self) -> _campaign_pb2.Trial: ...
     @_builtins.property
@@ -877,10 +884,11 @@ class GetTrialResponse(_message.Message):
         trial: _campaign_pb2.Trial | None = ...,
         history: _abc.Iterable[_campaign_pb2.Event] | None = ...,
         log: _builtins.str = ...,
+        details: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["trial", b"trial"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "log", b"log", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "history", b"history", "log", b"log", "trial", b"trial"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1415,12 +1423,15 @@ class SimulateResponse(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     state: _campaign_pb2.TrialState.ValueType
     """Completed, failed or lost."""
     reason: _builtins.str
     """Why it failed or was lost."""
     log: _builtins.str
     """The tail of its log."""
+    details: _builtins.str
+    """Its final line, a JSON object, if that holds more than results: histories, outlines, fields."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]: ...
     def __init__(
@@ -1430,11 +1441,119 @@ class SimulateResponse(_message.Message):
         results: _abc.Iterable[_space_pb2.Measurement] | None = ...,
         reason: _builtins.str = ...,
         log: _builtins.str = ...,
+        details: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["log", b"log", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "log", b"log", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SimulateResponse: _TypeAlias = SimulateResponse  # noqa: Y015
+
+@_typing.final
+class WatchSimulationRequest(_message.Message):
+    """What to run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIMULATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def simulation(self) -> Global___SimulateRequest: ...
+    def __init__(
+        self,
+        *,
+        simulation: Global___SimulateRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["simulation", b"simulation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["simulation", b"simulation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchSimulationRequest: _TypeAlias = WatchSimulationRequest  # noqa: Y015
+
+@_typing.final
+class WatchSimulationResponse(_message.Message):
+    """Where the run stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    progress: _builtins.float
+    """From 0 to 1."""
+    @_builtins.property
+    def end(self) -> Global___SimulateResponse:
+        """Only in the last message."""
+
+    def __init__(
+        self,
+        *,
+        progress: _builtins.float = ...,
+        end: Global___SimulateResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "progress", b"progress"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchSimulationResponse: _TypeAlias = WatchSimulationResponse  # noqa: Y015
+
+@_typing.final
+class DrawPictureRequest(_message.Message):
+    """What to draw: either a campaign and a trial, or details."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    TRIAL_ID_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    trial_id: _builtins.int
+    details: _builtins.str
+    """From a SimulateResponse."""
+    format: _builtins.str
+    """"png" or "svg". Empty means "png"."""
+    title: _builtins.str
+    """At most 200 characters. Empty means the trial's name."""
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+        trial_id: _builtins.int = ...,
+        details: _builtins.str = ...,
+        format: _builtins.str = ...,
+        title: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "details", b"details", "format", b"format", "title", b"title", "trial_id", b"trial_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawPictureRequest: _TypeAlias = DrawPictureRequest  # noqa: Y015
+
+@_typing.final
+class DrawPictureResponse(_message.Message):
+    """The picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICTURE_FIELD_NUMBER: _builtins.int
+    picture: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        picture: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawPictureResponse: _TypeAlias = DrawPictureResponse  # noqa: Y015

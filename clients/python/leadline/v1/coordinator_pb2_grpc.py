@@ -161,6 +161,16 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.SimulateRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.SimulateResponse.FromString,
                 _registered_method=True)
+        self.WatchSimulation = channel.unary_stream(
+                '/leadline.v1.CoordinatorService/WatchSimulation',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.WatchSimulationRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.WatchSimulationResponse.FromString,
+                _registered_method=True)
+        self.DrawPicture = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/DrawPicture',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureResponse.FromString,
+                _registered_method=True)
 
 
 class CoordinatorServiceServicer:
@@ -344,6 +354,21 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchSimulation(self, request, context):
+        """The same as Simulate, with progress on the way. Hanging up stops the run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DrawPicture(self, request, context):
+        """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+        FAILED_PRECONDITION if there are no fields to draw.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CoordinatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -461,6 +486,16 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.Simulate,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.SimulateRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.SimulateResponse.SerializeToString,
+            ),
+            'WatchSimulation': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchSimulation,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.WatchSimulationRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.WatchSimulationResponse.SerializeToString,
+            ),
+            'DrawPicture': grpc.unary_unary_rpc_method_handler(
+                    servicer.DrawPicture,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1096,6 +1131,60 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/Simulate',
             leadline_dot_v1_dot_coordinator__pb2.SimulateRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.SimulateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchSimulation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/WatchSimulation',
+            leadline_dot_v1_dot_coordinator__pb2.WatchSimulationRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.WatchSimulationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DrawPicture(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/DrawPicture',
+            leadline_dot_v1_dot_coordinator__pb2.DrawPictureRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.DrawPictureResponse.FromString,
             options,
             channel_credentials,
             insecure,

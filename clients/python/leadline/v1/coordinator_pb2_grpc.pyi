@@ -100,6 +100,12 @@ class CoordinatorServiceStub:
     """Lists the simulators that a campaign may name."""
     Simulate: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.SimulateRequest, _coordinator_pb2.SimulateResponse]
     """Runs one simulation outside any campaign and waits for it. Nothing is stored."""
+    WatchSimulation: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.WatchSimulationRequest, _coordinator_pb2.WatchSimulationResponse]
+    """The same as Simulate, with progress on the way. Hanging up stops the run."""
+    DrawPicture: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.DrawPictureRequest, _coordinator_pb2.DrawPictureResponse]
+    """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+    FAILED_PRECONDITION if there are no fields to draw.
+    """
 
 @_typing.type_check_only
 class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
@@ -173,6 +179,12 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Lists the simulators that a campaign may name."""
     Simulate: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.SimulateRequest, _coordinator_pb2.SimulateResponse]  # type: ignore[assignment]
     """Runs one simulation outside any campaign and waits for it. Nothing is stored."""
+    WatchSimulation: _aio.UnaryStreamMultiCallable[_coordinator_pb2.WatchSimulationRequest, _coordinator_pb2.WatchSimulationResponse]  # type: ignore[assignment]
+    """The same as Simulate, with progress on the way. Hanging up stops the run."""
+    DrawPicture: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.DrawPictureRequest, _coordinator_pb2.DrawPictureResponse]  # type: ignore[assignment]
+    """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+    FAILED_PRECONDITION if there are no fields to draw.
+    """
 
 class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """The public API: campaigns and their trials.
@@ -381,5 +393,23 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.SimulateResponse, _abc.Awaitable[_coordinator_pb2.SimulateResponse]]:
         """Runs one simulation outside any campaign and waits for it. Nothing is stored."""
+
+    @_abc_1.abstractmethod
+    def WatchSimulation(
+        self,
+        request: _coordinator_pb2.WatchSimulationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_coordinator_pb2.WatchSimulationResponse], _abc.AsyncIterator[_coordinator_pb2.WatchSimulationResponse]]:
+        """The same as Simulate, with progress on the way. Hanging up stops the run."""
+
+    @_abc_1.abstractmethod
+    def DrawPicture(
+        self,
+        request: _coordinator_pb2.DrawPictureRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.DrawPictureResponse, _abc.Awaitable[_coordinator_pb2.DrawPictureResponse]]:
+        """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+        FAILED_PRECONDITION if there are no fields to draw.
+        """
 
 def add_CoordinatorServiceServicer_to_server(servicer: CoordinatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

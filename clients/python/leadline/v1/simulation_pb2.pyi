@@ -60,6 +60,7 @@ class Run(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
+    DETAILS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     state: Global___RunState.ValueType
     reason: _builtins.str
@@ -68,6 +69,8 @@ class Run(_message.Message):
     """From 0 to 1, as the simulator last said."""
     log: _builtins.str
     """The last 16 kB of what it printed. ListRuns leaves it out."""
+    details: _builtins.str
+    """Its final line, a JSON object, if that holds more than results: histories, outlines, fields. ListRuns leaves it out."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]: ...
     def __init__(
@@ -79,10 +82,11 @@ class Run(_message.Message):
         reason: _builtins.str = ...,
         progress: _builtins.float = ...,
         log: _builtins.str = ...,
+        details: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "log", b"log", "progress", b"progress", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "id", b"id", "log", b"log", "progress", b"progress", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -181,6 +185,7 @@ class StartRunRequest(_message.Message):
     SIMULATOR_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    OUTLINE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 63 lower-case letters, digits and hyphens."""
     seed: _builtins.int
@@ -189,7 +194,11 @@ class StartRunRequest(_message.Message):
     def simulator(self) -> _space_pb2.Simulator: ...
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
-        """A value for each of the simulator's parameters."""
+        """A value for each of the simulator's parameters, except those for which it has a default."""
+
+    @_builtins.property
+    def outline(self) -> _space_pb2.Outline:
+        """The body to simulate, for simulators that have one. For `deposition` it replaces the setting `shape`."""
 
     def __init__(
         self,
@@ -198,10 +207,11 @@ class StartRunRequest(_message.Message):
         simulator: _space_pb2.Simulator | None = ...,
         parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
         seed: _builtins.int = ...,
+        outline: _space_pb2.Outline | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["simulator", b"simulator"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "parameters", b"parameters", "seed", b"seed", "simulator", b"simulator"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "outline", b"outline", "parameters", b"parameters", "seed", b"seed", "simulator", b"simulator"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -402,3 +412,54 @@ class ReleaseRunResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ReleaseRunResponse: _TypeAlias = ReleaseRunResponse  # noqa: Y015
+
+@_typing.final
+class DrawRequest(_message.Message):
+    """What to draw."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DETAILS_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    details: _builtins.str
+    """As a Run has them."""
+    format: _builtins.str
+    """"png" or "svg". Empty means "png"."""
+    title: _builtins.str
+    """At most 200 characters."""
+    def __init__(
+        self,
+        *,
+        details: _builtins.str = ...,
+        format: _builtins.str = ...,
+        title: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "format", b"format", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawRequest: _TypeAlias = DrawRequest  # noqa: Y015
+
+@_typing.final
+class DrawResponse(_message.Message):
+    """The picture."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PICTURE_FIELD_NUMBER: _builtins.int
+    picture: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        picture: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["picture", b"picture"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DrawResponse: _TypeAlias = DrawResponse  # noqa: Y015

@@ -71,6 +71,11 @@ class SimulationServiceStub:
                 request_serializer=leadline_dot_v1_dot_simulation__pb2.ReleaseRunRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_simulation__pb2.ReleaseRunResponse.FromString,
                 _registered_method=True)
+        self.Draw = channel.unary_unary(
+                '/leadline.v1.SimulationService/Draw',
+                request_serializer=leadline_dot_v1_dot_simulation__pb2.DrawRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_simulation__pb2.DrawResponse.FromString,
+                _registered_method=True)
 
 
 class SimulationServiceServicer:
@@ -94,7 +99,8 @@ class SimulationServiceServicer:
 
     def StartRun(self, request, context):
         """Starts a run and returns at once. If the id is in use, returns that run and starts nothing;
-        ALREADY_EXISTS if that run has other inputs.
+        ALREADY_EXISTS if that run has other inputs. The first run of `deposition` waits for the solver to be built;
+        FAILED_PRECONDITION if it cannot be.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -123,6 +129,13 @@ class SimulationServiceServicer:
 
     def ReleaseRun(self, request, context):
         """Stops a run if need be and forgets it. Releasing an unknown run succeeds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Draw(self, request, context):
+        """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -165,6 +178,11 @@ def add_SimulationServiceServicer_to_server(servicer, server):
                     servicer.ReleaseRun,
                     request_deserializer=leadline_dot_v1_dot_simulation__pb2.ReleaseRunRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_simulation__pb2.ReleaseRunResponse.SerializeToString,
+            ),
+            'Draw': grpc.unary_unary_rpc_method_handler(
+                    servicer.Draw,
+                    request_deserializer=leadline_dot_v1_dot_simulation__pb2.DrawRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_simulation__pb2.DrawResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -358,6 +376,33 @@ class SimulationService:
             '/leadline.v1.SimulationService/ReleaseRun',
             leadline_dot_v1_dot_simulation__pb2.ReleaseRunRequest.SerializeToString,
             leadline_dot_v1_dot_simulation__pb2.ReleaseRunResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Draw(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.SimulationService/Draw',
+            leadline_dot_v1_dot_simulation__pb2.DrawRequest.SerializeToString,
+            leadline_dot_v1_dot_simulation__pb2.DrawResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,7 +41,8 @@ class SimulationServiceStub:
     """Checks a simulator's settings, and says what it then takes and gives."""
     StartRun: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.StartRunRequest, _simulation_pb2.StartRunResponse]
     """Starts a run and returns at once. If the id is in use, returns that run and starts nothing;
-    ALREADY_EXISTS if that run has other inputs.
+    ALREADY_EXISTS if that run has other inputs. The first run of `deposition` waits for the solver to be built;
+    FAILED_PRECONDITION if it cannot be.
     """
     GetRun: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.GetRunRequest, _simulation_pb2.GetRunResponse]
     """Returns one run with the tail of its log. NOT_FOUND if it was never started or is released."""
@@ -51,6 +52,8 @@ class SimulationServiceStub:
     """Stops a run, which ends as lost. A run that has ended is unchanged."""
     ReleaseRun: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.ReleaseRunRequest, _simulation_pb2.ReleaseRunResponse]
     """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
+    Draw: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.DrawRequest, _simulation_pb2.DrawResponse]
+    """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more."""
 
 @_typing.type_check_only
 class SimulationServiceAsyncStub(SimulationServiceStub):
@@ -65,7 +68,8 @@ class SimulationServiceAsyncStub(SimulationServiceStub):
     """Checks a simulator's settings, and says what it then takes and gives."""
     StartRun: _aio.UnaryUnaryMultiCallable[_simulation_pb2.StartRunRequest, _simulation_pb2.StartRunResponse]  # type: ignore[assignment]
     """Starts a run and returns at once. If the id is in use, returns that run and starts nothing;
-    ALREADY_EXISTS if that run has other inputs.
+    ALREADY_EXISTS if that run has other inputs. The first run of `deposition` waits for the solver to be built;
+    FAILED_PRECONDITION if it cannot be.
     """
     GetRun: _aio.UnaryUnaryMultiCallable[_simulation_pb2.GetRunRequest, _simulation_pb2.GetRunResponse]  # type: ignore[assignment]
     """Returns one run with the tail of its log. NOT_FOUND if it was never started or is released."""
@@ -75,6 +79,8 @@ class SimulationServiceAsyncStub(SimulationServiceStub):
     """Stops a run, which ends as lost. A run that has ended is unchanged."""
     ReleaseRun: _aio.UnaryUnaryMultiCallable[_simulation_pb2.ReleaseRunRequest, _simulation_pb2.ReleaseRunResponse]  # type: ignore[assignment]
     """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
+    Draw: _aio.UnaryUnaryMultiCallable[_simulation_pb2.DrawRequest, _simulation_pb2.DrawResponse]  # type: ignore[assignment]
+    """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more."""
 
 class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs the simulators that the operator provides. A run outlives the service that started it, and is kept
@@ -104,7 +110,8 @@ class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_simulation_pb2.StartRunResponse, _abc.Awaitable[_simulation_pb2.StartRunResponse]]:
         """Starts a run and returns at once. If the id is in use, returns that run and starts nothing;
-        ALREADY_EXISTS if that run has other inputs.
+        ALREADY_EXISTS if that run has other inputs. The first run of `deposition` waits for the solver to be built;
+        FAILED_PRECONDITION if it cannot be.
         """
 
     @_abc_1.abstractmethod
@@ -138,5 +145,13 @@ class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_simulation_pb2.ReleaseRunResponse, _abc.Awaitable[_simulation_pb2.ReleaseRunResponse]]:
         """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
+
+    @_abc_1.abstractmethod
+    def Draw(
+        self,
+        request: _simulation_pb2.DrawRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_simulation_pb2.DrawResponse, _abc.Awaitable[_simulation_pb2.DrawResponse]]:
+        """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more."""
 
 def add_SimulationServiceServicer_to_server(servicer: SimulationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

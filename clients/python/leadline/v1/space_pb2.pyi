@@ -486,6 +486,32 @@ class Importance(_message.Message):
 Global___Importance: _TypeAlias = Importance  # noqa: Y015
 
 @_typing.final
+class Outline(_message.Message):
+    """A closed curve: 3 to 10,000 points in order, either way round. The last is joined to the first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    X_FIELD_NUMBER: _builtins.int
+    Y_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def x(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    @_builtins.property
+    def y(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        x: _abc.Iterable[_builtins.float] | None = ...,
+        y: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["x", b"x", "y", b"y"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Outline: _TypeAlias = Outline  # noqa: Y015
+
+@_typing.final
 class Simulator(_message.Message):
     """A simulator that the server's operator provides, and how to configure it."""
 
@@ -505,7 +531,7 @@ class Simulator(_message.Message):
 
     @_builtins.property
     def table(self) -> Global___Table:
-        """Measured rows, for simulators that replay them. Servers never open a caller's path."""
+        """Measured rows, for simulators that replay them, or an outline's x and y. Servers never open a caller's path."""
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ Statements on the path of a suggestion or a report are built once, here: buildin
 """
 
 import hashlib
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from leadline import limits
 from leadline.errors import ResourceExhausted
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.lifecycle import Origin, State, Trial, now
-from leadline_services.coordinator.store.schema import campaigns, events, labels, specs, trials
+from leadline_services.coordinator.store.schema import campaigns, details, events, labels, specs, trials
 from leadline_services.space import Setting
 
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
@@ -149,6 +150,11 @@ class Ledger:
         query = sa.select(trials.c.log).where(trials.c.campaign_id == _OWNER, trials.c.id == trial_id)
         return str(self._run(query).scalar_one())
 
+    def details(self, trial_id: int) -> str:
+        query = sa.select(details.c.line).where(details.c.campaign_id == _OWNER, details.c.trial_id == trial_id)
+        line = self._run(query).scalar()
+        return zlib.decompress(line).decode() if line else ""
+
     # Writing trials
 
     def new_ids(self, count: int) -> range:
@@ -185,6 +191,11 @@ class Ledger:
 
     def update_log(self, trial_id: int, log: str) -> None:
         self._run(_UPDATE_TRIAL, trial=trial_id, log=log)
+
+    def update_details(self, trial_id: int, line: str) -> None:
+        self._run(details.delete().where(details.c.campaign_id == _OWNER, details.c.trial_id == trial_id))
+        row = {"campaign_id": self.campaign.id, "trial_id": trial_id, "line": zlib.compress(line.encode())}
+        self._run_each(details.insert(), [row])
 
     def _key(self, trial: Trial) -> dict[str, object]:
         return {"owner": self.campaign.id, "trial": trial.id}

@@ -69,6 +69,15 @@ trials = Table(
     Index("trials_by_setting", "campaign_id", "setting_hash"),
 )
 
+# The final line of a trial's simulation, compressed with zlib. Apart from trials, so that listing them never reads it.
+details = Table(
+    "details",
+    metadata,
+    _owner(),
+    Column("trial_id", Integer, primary_key=True),
+    Column("line", LargeBinary, nullable=False),
+)
+
 labels = Table(
     "labels",
     metadata,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from leadline import limits
 from leadline.v1 import space_pb2
+from leadline_services.parameters import Array
 from leadline_services.simulation.bioprocesses.model import Bioprocess
 from leadline_services.simulation.executor import Program
 from leadline_services.simulation.simulators.interface import Configured
@@ -38,7 +39,7 @@ class BioprocessSimulator:
             exact=not checked["noise"],
         )
 
-        def program(setting: Setting, seed: int) -> Program:
+        def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             command = [sys.executable, "-P", "-m", self._model.__module__]
             return Program(command, {"parameters": setting, "settings": checked, "seed": seed})
 

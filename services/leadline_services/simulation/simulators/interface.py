@@ -1,10 +1,11 @@
 """What the service needs of a simulator. These methods run in the service; the simulation itself is a program."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from leadline.v1 import space_pb2
+from leadline_services.parameters import Array
 from leadline_services.simulation.executor import Program
 from leadline_services.simulation.simulators.settings import Settings
 from leadline_services.space import Setting
@@ -13,8 +14,9 @@ from leadline_services.space import Setting
 @dataclass(frozen=True)
 class Configured:
     description: space_pb2.SimulatorDescription
-    # Takes a setting that the description allows, and the run's seed.
-    program: Callable[[Setting, int], Program]
+    # Takes a setting that the description allows, the run's seed, and its outline [n, 2] if the caller gave one.
+    program: Callable[[Setting, int, Array | None], Program]
+    defaults: Setting = field(default_factory=dict)  # of the parameters that a run may leave out
 
 
 class Simulator(Protocol):

@@ -39,7 +39,7 @@ class Replay:
         space = Space(tuple(parameters.parse(p, f"{_TABLE}.{p.name}") for p in description.parameters))
         rows, results = tables.read(space, space_pb2.Table(columns=columns), _TABLE)
 
-        def program(setting: Setting, seed: int) -> Program:
+        def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             matching = (rows == space.rows([setting])).all(axis=1)
             # The answer is known already, so the run only has to print it.
             return Program(["cat"], _answer({name: results[name][matching] for name in result_names}))

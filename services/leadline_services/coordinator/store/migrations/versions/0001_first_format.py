@@ -52,6 +52,12 @@ def upgrade() -> None:
     op.create_index("trials_by_state", "trials", ["campaign_id", "state", "id"])
     op.create_index("trials_by_setting", "trials", ["campaign_id", "setting_hash"])
     op.create_table(
+        "details",
+        _owner(),
+        sa.Column("trial_id", sa.Integer, primary_key=True),
+        sa.Column("line", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "labels",
         _owner(),
         sa.Column("trial_id", sa.Integer, primary_key=True),

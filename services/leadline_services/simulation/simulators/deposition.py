@@ -1,0 +1,108 @@
+"""Offers the Fortran solver as a simulator. It reads a namelist and speaks the simulators' protocol itself."""
+
+from collections.abc import Mapping
+
+from leadline.errors import InvalidArgument
+from leadline.v1 import space_pb2
+from leadline_services import outlines
+from leadline_services.parameters import Array
+from leadline_services.simulation import solver
+from leadline_services.simulation.executor import Program
+from leadline_services.simulation.shapes import SHAPES, Range, Shape
+from leadline_services.simulation.simulators.interface import Configured
+from leadline_services.simulation.simulators.settings import Settings, field
+from leadline_services.space import Setting
+
+RESOLUTIONS: dict[str, dict[str, float]] = {
+    "draft": {"mesh%cells": 16, "mesh%stretch": 1.12},
+    "standard": {"mesh%cells": 32, "mesh%stretch": 1.06},
+    "fine": {"mesh%cells": 48, "mesh%stretch": 1.05},
+}
+
+# Settings that pass straight to the namelist, with the defaults and bounds of solver_image/src/settings.f90.
+_NUMBERS = {
+    "flow%reynolds": Range(0.1, 100, 1e4),
+    "particles%schmidt": Range(0.01, 1, 100),
+    "particles%damkohler": Range(0, 10, 1e9),
+    "particles%loading": Range(0, 0.05, 0.9),
+    "particles%erosion": Range(0, 0.006, 1),
+    "motion%angle": Range(-360, 0, 360),
+    "motion%surge": Range(-10, 0, 10),
+    "motion%heave": Range(-10, 0, 10),
+    "motion%pitch": Range(-360, 0, 360),
+    "motion%frequency": Range(0, 0.2, 10),
+    "time%duration": Range(0.01, 100, 1e5),
+}
+_MOTIONS = {"translation": (1, 0), "rotation": (0, 1), "compound": (1, 1)}  # the stream, and the usual spin
+_RESULTS = ("gross_deposition", "erosion", "deposit_area", "drag", "lift", "torque", "wall_shear")
+_AUTO = "auto"
+_TABLE = "simulator.table"
+
+
+class Deposition:
+    summary = "Particles settle on a moving body, and the flow wears them off"
+    time_limit = 3600.0
+    takes_table = True
+
+    def __init__(self) -> None:
+        self.defaults: Mapping[str, float | str] = {
+            "shape": "circle",
+            "motion": "translation",
+            "spin": _AUTO,
+            **{_setting_name(key): number.default for key, number in _NUMBERS.items()},
+            "window": _AUTO,
+            "resolution": "standard",
+        }
+
+    def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
+        shape, numbers = _shape(settings, table), _numbers(settings)
+        description = space_pb2.SimulatorDescription(
+            parameters=[
+                space_pb2.Parameter(name=name, min=allowed.low, max=allowed.high, unit=allowed.unit)
+                for name, allowed in shape.parameters.items()
+            ],
+            objectives=[space_pb2.Objective(name="deposition_rate", goal="minimize")],
+            results=_RESULTS,
+            exact=True,
+        )
+
+        def program(setting: Setting, seed: int, outline: Array | None) -> Program:
+            points = outlines.normalised(shape.outline(**setting) if outline is None else outline)
+            return Program([str(solver.binary())], _namelist(numbers, points))
+
+        return Configured(description, program, {name: allowed.default for name, allowed in shape.parameters.items()})
+
+
+def _setting_name(key: str) -> str:
+    return key.partition("%")[2]
+
+
+def _shape(settings: Settings, table: space_pb2.Table) -> Shape:
+    name = settings.choice("shape", SHAPES)
+    if not table.columns:
+        return SHAPES[name]
+    if name != "circle":
+        raise InvalidArgument(f"is a second outline beside {field('shape')}; remove one", field=_TABLE)
+    columns = {column.name.casefold(): column.numbers for column in table.columns}
+    if len(table.columns) != 2 or columns.keys() != {"x", "y"}:
+        raise InvalidArgument("is no outline; give two columns of numbers, x and y", field=_TABLE)
+    points = outlines.read(columns["x"], columns["y"], _TABLE)
+    return Shape(lambda: points, {})
+
+
+def _numbers(settings: Settings) -> dict[str, float]:
+    numbers = {key: settings.number(_setting_name(key), low, high) for key, (low, _, high, _) in _NUMBERS.items()}
+    stream, turns = _MOTIONS[settings.choice("motion", _MOTIONS)]
+    spin = turns if settings.values["spin"] == _AUTO else settings.number("spin", -10, 10)
+    if spin and not turns:
+        raise InvalidArgument("needs a body that turns; set motion to rotation or compound", field=field("spin"))
+    duration = numbers["time%duration"]
+    window = duration / 5 if settings.values["window"] == _AUTO else settings.number("window", duration / 1e5, duration)
+    mesh = RESOLUTIONS[settings.choice("resolution", RESOLUTIONS)]
+    return numbers | mesh | {"flow%stream": stream, "motion%spin": spin, "time%window": window}
+
+
+def _namelist(numbers: Mapping[str, float], points: Array) -> str:
+    """Only numbers go in: a caller's text could name a file for the solver to read or write."""
+    lines = [f"{key} = {float(number)!r}" for key, number in numbers.items()]
+    return "\n".join(["&case", *lines, "outline%points =", *(f"{x!r} {y!r}" for x, y in points.tolist()), "/\n"])
