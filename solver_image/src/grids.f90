@@ -33,7 +33,7 @@ contains
     real(wp), allocatable :: before(:), after(:)
     integer :: low, high, k
 
-    ! What is left at an end is either nothing or at least half a cell.
+    ! What is left at an end is either nothing or at least a cell.
     low = max(floor((fine(1) - anchor)/h), ceiling((ends(1) - anchor)/h - 1e-6_wp))
     high = min(ceiling((fine(2) - anchor)/h), floor((ends(2) - anchor)/h + 1e-6_wp))
     if (sliver(anchor + low*h - ends(1))) low = low + 1
@@ -61,7 +61,7 @@ contains
     pure logical function sliver(length)
       real(wp), intent(in) :: length
 
-      sliver = length > 1e-5_wp*h .and. length < 0.9_wp*h
+      sliver = length > 1e-5_wp*h .and. length < (1 - 1e-5_wp)*h
     end function sliver
 
   end function axis
@@ -73,7 +73,7 @@ contains
     real(wp) :: low, high, ratio
     integer :: n, k, halving
 
-    n = nint(length/h)
+    n = floor(length/h + 1e-4_wp)  ! a cell narrower than h would need a shorter time step
     if (stretch > 1) n = min(n, ceiling(log(1 + length*(stretch - 1)/(h*stretch))/log(stretch)))
     low = 0.5_wp
     high = 2

@@ -20,7 +20,7 @@ contains
   subroutine report_progress(share)
     real(wp), intent(in) :: share
 
-    write (output_unit, '(a, f4.2, a)') '{"progress": ', share, "}"
+    write (output_unit, "(a, f4.2, a)") '{"progress": ', share, "}"
     flush (output_unit)
   end subroutine report_progress
 

@@ -196,7 +196,11 @@ contains
     if (depositing) call settle(run, totals, step, failure)
     if (.not. all(abs(means) < huge(1.0_wp))) call diverge(run, failure)
     if (depositing .and. mod(run%steps, 10) == 0) then
-      if (maxval(run%particles%c) > densest) call diverge(run, failure)
+      associate (j => run%wall%low(1), last_j => run%wall%high(1), i => run%wall%low(2), last_i => run%wall%high(2))
+        if (any(run%particles%c(j:last_j, i:last_i) > densest .and. run%wall%phi(j:last_j, i:last_i) > 0)) then
+          call diverge(run, failure)
+        end if
+      end associate
     end if
 
   contains

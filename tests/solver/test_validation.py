@@ -76,3 +76,9 @@ def test_a_shift_of_the_mesh_leaves_the_objective(solver):
 def test_the_direction_of_an_outline_does_not_matter(solver):
     forwards, backwards = (solver.run(outline, **SHORT)["results"] for outline in (ELLIPSE, ELLIPSE[::-1]))
     assert backwards == pytest.approx(forwards, rel=1e-4)
+
+
+def test_a_domain_that_is_no_whole_number_of_cells_is_stable(solver):
+    assert flows.couette(solver, cells=22)["torque"] == pytest.approx(
+        CASES["Taylor-Couette"].references["torque"][0], 0.01
+    )
