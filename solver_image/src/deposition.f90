@@ -14,7 +14,7 @@ module deposition
   implicit none (type, external)
   private
 
-  real(wp), parameter :: probe = 1.0_wp, near_probe = 1.0_wp, far_probe = 2.0_wp  ! in cells: for C, and two for shear
+  real(wp), parameter :: probe = 1  ! its distance from the wall, in cells
   real(wp), parameter :: thin_deposit = 0.02_wp  ! erosion fades out below this thickness
 
   type, public :: kinetics_t
@@ -110,9 +110,8 @@ contains
       associate (patch => solid%patches(k), h => grid%h)
         foot = to_mesh(pose, patch%centre)
         outwards = turned(patch%normal, pose%turn)
-        ! The slope at the wall of the parabola through the wall and both probes.
-        shear = fluid%viscosity*abs(slip(near_probe*h)*far_probe**2 - slip(far_probe*h)*near_probe**2) &
-                /(near_probe*far_probe*(far_probe - near_probe)*h)
+        ! The slope at the wall of the cubic through the wall and three probes.
+        shear = fluid%viscosity*abs(18*slip(probe*h) - 9*slip(2*probe*h) + 2*slip(3*probe*h))/(6*probe*h)
         totals%shear = totals%shear + shear*patch%length
         if (kinetics%sticking <= 0) cycle
         probed = interpolated(grid, particles%c, at_centres, foot + probe*h*outwards)

@@ -14,8 +14,8 @@ from leadline_services.simulation.simulators.settings import Settings, field
 from leadline_services.space import Setting
 
 RESOLUTIONS: dict[str, dict[str, float]] = {
-    "draft": {"mesh%cells": 16, "mesh%stretch": 1.12},
-    "standard": {"mesh%cells": 32, "mesh%stretch": 1.06},
+    "draft": {"mesh%cells": 26, "mesh%stretch": 1.15},
+    "standard": {"mesh%cells": 36, "mesh%stretch": 1.08},
     "fine": {"mesh%cells": 48, "mesh%stretch": 1.05},
 }
 
