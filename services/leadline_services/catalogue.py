@@ -17,6 +17,7 @@ class Strategy:
 MODELS = {"gp": "gp"}  # name: module in leadline_services.models
 STRATEGIES = {
     "default": Strategy("improvement", uses_model=True),
+    "thompson": Strategy("thompson", uses_model=True),
     "random": Strategy("uniform", uses_model=False),
 }
 

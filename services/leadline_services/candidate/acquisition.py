@@ -1,7 +1,7 @@
 """How much a setting is worth trying: the log of its expected improvement, times its chance of being feasible."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from leadline_services.parameters import Array
 _CONTENDERS = 256
 _FEW_BELIEVED, _SPACING_EACH, _WIDEST_SPACING = 8, 0.002, 0.05  # in ranges, between the settings of a batch
 _CROWDING = 100.0
+_DRAWN_DOUBT = 0.02
 _SHYNESS = 0.7  # what each parameter at a bound takes off the logarithm
 _LIKELY = np.log(0.4)  # a result on the very edge of a constraint has an even chance
 
@@ -57,7 +58,26 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         """Points [m, 1, d] to [m]."""
         points = X.squeeze(-2)
         beliefs = self._beliefs(points)
-        worth = self._improvement([beliefs[scale.goal.name] for scale in self._scales])
+        return self._hedged(self._improvement([beliefs[scale.goal.name] for scale in self._scales]), beliefs, points)
+
+    def drawn(self, random: np.random.Generator) -> Callable[[Tensor], Tensor]:
+        """The same, as if each objective were all but known to be one function that is drawn from its model."""
+        functions = [self._posteriors[scale.goal.name].draw(random, 1) for scale in self._scales]
+
+        def worth(X: Tensor) -> Tensor:
+            points = X.squeeze(-2)
+            known = [(function(points)[:, 0], torch.full_like(points[:, 0], _DRAWN_DOUBT)) for function in functions]
+            beliefs = self._beliefs(points) if self._constraints.on_results else {}
+            return self._hedged(self._improvement(known), beliefs, points)
+
+        return worth
+
+    def is_likely(self, points: Tensor) -> Tensor:
+        """Whether each design is likely to work, and its results to keep the constraints."""
+        chance = torch.from_numpy(self._standing(points)[1])
+        return (chance + self._viable(points) if self._viable else chance) > _LIKELY
+
+    def _hedged(self, worth: Tensor, beliefs: Mapping[str, tuple[Tensor, Tensor]], points: Tensor) -> Tensor:
         if self._constraints.on_results:
             worth = worth + self._log_feasible(beliefs, points)
         if self._shyness is not None:

@@ -17,7 +17,8 @@ _SHORTLIST = 128
 _GLOBAL_EVERY = 5  # one search in so many leaves the trust region
 
 
-def fill(task: Task) -> Array:
+def fill(task: Task, *, drawing: bool) -> Array:
+    """When `drawing`, a function that is drawn afresh for each setting stands in for the expected improvement."""
     assert task.model is not None
     domain, space = task.domain, task.domain.space
     acquisition = Acquisition(task.model, task.objectives, domain)
@@ -28,12 +29,13 @@ def fill(task: Task) -> Array:
         deadline.check()
         if len(believed):
             acquisition = acquisition.believing(torch.from_numpy(space.to_points(believed)))
+        worth = acquisition.drawn(domain.random) if drawing else acquisition
         if len(chosen) % stride and len(shortlist := domain.free(ranked[: 4 * _SHORTLIST])[:_SHORTLIST]):
-            ranked = rank(acquisition, domain, shortlist)
+            ranked = rank(worth, domain, shortlist)
         else:
             turn = task.step + len(chosen) // stride
             box = _box(task, acquisition, turn, at_once=len(task.pending) + len(chosen) + 1)
-            ranked = search(acquisition, domain, acquisition.anchors, box)
+            ranked = search(worth, domain, acquisition.anchors, box)
         if (row := domain.first_free(ranked)) is None:
             break
         domain.take(believed := row)

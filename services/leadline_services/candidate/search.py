@@ -63,6 +63,14 @@ def search(worth: Worth, domain: Domain, anchors: Array, box: Box) -> Array:
     return np.concatenate([ranking.rows, anywhere])
 
 
+def pool(domain: Domain, anchors: Array, count: int) -> Array:
+    """About so many rows: a quarter from all over, and the rest around the anchors where a step is possible."""
+    if domain.listed is not None:
+        return domain.sample(count)
+    near = domain.near(_steps(domain, anchors, Box.whole(len(domain.space)), count - count // 4))
+    return np.concatenate([domain.sample(count // 4), near])
+
+
 def rank(worth: Worth, domain: Domain, rows: Array) -> Array:
     return rows[np.argsort(-_score(worth, domain, rows), kind="stable")]
 

@@ -1,9 +1,9 @@
 """CandidateService: checks a request, and hands it to a strategy."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from leadline.errors import InvalidArgument
 from leadline.v1 import candidate_pb2 as api
 from leadline.v1 import space_pb2
 from leadline_services import catalogue, objectives, tables, turns
+from leadline_services.candidate import families
 from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.task import Task
 from leadline_services.constraints import Constraints
@@ -26,17 +27,56 @@ SERVICE = api.DESCRIPTOR.services_by_name["CandidateService"]
 
 class Candidate:
     def Propose(self, request: api.ProposeRequest) -> api.ProposeResponse:
-        if not 1 <= request.count <= limits.BATCH:
-            raise InvalidArgument(f"is {request.count}; ask for 1 to {limits.BATCH:,}", field="count")
-        name = catalogue.strategy(request.strategy, "strategy").module
+        _check_count(request.count, least=1)
+        strategy = catalogue.strategy(request.strategy, "strategy")
         with turns.take():
-            task = _task(request)
-            rows = importlib.import_module(f"leadline_services.candidate.strategies.{name}").propose(task)
-        settings = task.domain.space.settings(rows)
-        return api.ProposeResponse(settings=[space_pb2.Setting(parameters=to_values(setting)) for setting in settings])
+            task = _task(request, _random(request.seed, request.step))
+            rows = _proposer(strategy)(task)
+        return api.ProposeResponse(settings=_settings(task, rows))
+
+    def ProposeAmong(self, request: api.ProposeAmongRequest) -> api.ProposeAmongResponse:
+        _check_count(request.count, least=0)
+        strategy, random = catalogue.strategy(request.strategy, "strategy"), _random(request.seed, request.step)
+        if not 1 <= len(request.families) <= limits.FAMILIES:
+            raise InvalidArgument(f"has {len(request.families)}; give 1 to {limits.FAMILIES}", field="families")
+        with turns.take():
+            tasks = [_family(request, at, random) for at in range(len(request.families))]
+            shares = families.share(tasks, request.count, random, _proposer(strategy), learn=strategy.uses_model)
+        return api.ProposeAmongResponse(
+            families=[family for family, _ in shares.picks],
+            settings=[_settings(tasks[family], row[None])[0] for family, row in shares.picks],
+            chances=shares.chances.tolist(),
+        )
 
 
-def _task(request: api.ProposeRequest) -> Task:
+def _check_count(count: int, least: int) -> None:
+    if not least <= count <= limits.BATCH:
+        raise InvalidArgument(f"is {count}; ask for {least} to {limits.BATCH:,}", field="count")
+
+
+def _random(seed: int, step: int) -> np.random.Generator:
+    return np.random.default_rng([seed % 2**64, step % 2**64])
+
+
+def _proposer(strategy: catalogue.Strategy) -> Callable[[Task], Array]:
+    module = importlib.import_module(f"leadline_services.candidate.strategies.{strategy.module}")
+    return cast(Callable[[Task], Array], module.propose)
+
+
+def _settings(task: Task, rows: Array) -> list[space_pb2.Setting]:
+    return [space_pb2.Setting(parameters=to_values(setting)) for setting in task.domain.space.settings(rows)]
+
+
+def _family(request: api.ProposeAmongRequest, at: int, random: np.random.Generator) -> Task:
+    try:
+        if not request.families[at].objectives or request.families[at].objectives != request.families[0].objectives:
+            raise InvalidArgument("must be given, and be the same in every family", field="objectives")
+        return _task(request.families[at], random)
+    except InvalidArgument as error:
+        raise InvalidArgument(error.problem, field=f"families[{at}].{error.field}") from None
+
+
+def _task(request: api.ProposeRequest, random: np.random.Generator) -> Task:
     space = Space.parse(request.space.parameters, "space.parameters")
     goals = objectives.parse(request.objectives)
     pending, _ = tables.read(space, request.pending, "pending")
@@ -47,7 +87,7 @@ def _task(request: api.ProposeRequest) -> Task:
     domain = Domain(
         Constraints.parse(request.constraints, space, [*(goal.name for goal in goals), *request.results]),
         np.concatenate([tried, pending]),
-        np.random.default_rng([request.seed % 2**64, request.step % 2**64]),
+        random,
         held=_held(space, request.fixed),
         candidates=tables.read(space, request.candidates, "candidates")[0] if request.candidates.columns else None,
         replicates=request.replicates,

@@ -1,9 +1,11 @@
 """The posterior of a Gaussian process, around one Cholesky factor (GPML, algorithm 2.1)."""
 
 import copy
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from botorch.posteriors import GPyTorchPosterior
 from gpytorch.distributions import MultivariateNormal
@@ -28,7 +30,7 @@ class ExactPosterior(Posterior):
         self.kernel, self.warp, self.noise, self.lengths = kernel, warp, noise, kernel.lengths
         self._known = self._embed(torch.from_numpy(points))
         self._factor = factorise(kernel.between(self._known, self._known), torch.from_numpy(noises))
-        self._targets = torch.from_numpy(targets)
+        self._targets, self._noises = torch.from_numpy(targets), noises
         # L⁻¹ y. The mean at a point is this times L⁻¹ k, which its variance needs anyway.
         self._whitened = torch.linalg.solve_triangular(self._factor, self._targets[:, None], upper=False)[:, 0]
 
@@ -49,6 +51,19 @@ class ExactPosterior(Posterior):
         covariance = covariance + self.noise * observation_noise * torch.eye(X.shape[-2])
         return GPyTorchPosterior(MultivariateNormal(explained @ self._whitened, DenseLinearOperator(covariance)))
 
+    def draw(self, random: np.random.Generator, count: int) -> Callable[[Tensor], Tensor]:
+        """A draw from the prior, moved to agree with the data (Wilson et al., 2020)."""
+        prior = self.kernel.draw(random, count)
+        errors = np.sqrt(self._noises)[:, None] * random.standard_normal((len(self._noises), count))
+        simulated = prior(self._known) + torch.from_numpy(errors)
+        weights = self._solved[:, None] - torch.cholesky_solve(simulated, self._factor)
+
+        def functions(points: Tensor) -> Tensor:
+            embedded = self._embed(points)
+            return prior(embedded) + self.kernel.between(embedded, self._known) @ weights
+
+        return functions
+
     def left_out(self) -> tuple[Array, Array]:
         """GPML, eq. 5.12."""
         variance = 1 / torch.cholesky_inverse(self._factor).diagonal()
@@ -64,6 +79,7 @@ class ExactPosterior(Posterior):
         after._factor[len(self._factor) :] = torch.cat([explained, corner], dim=1)
         after._known = Embedded(*map(torch.cat, zip(self._known, embedded, strict=True)))
         after._whitened = torch.cat([self._whitened, torch.zeros(len(points))])  # no surprise
+        after._noises = np.append(self._noises, np.full(len(points), _BELIEVED_NOISE))
         return after
 
     @cached_property

@@ -1,7 +1,7 @@
 """What a kind of model provides. A kind is a module with `fit` and `load`, named in the catalogue."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -58,6 +58,10 @@ class Posterior(Model):  # type: ignore[misc]
 
     def mean(self, points: Tensor) -> Tensor:
         return self.moments(points)[0]
+
+    @abstractmethod
+    def draw(self, random: np.random.Generator, count: int) -> Callable[[Tensor], Tensor]:
+        """So many functions from the belief, as one that maps points [m, d] to values [m, count]; differentiable."""
 
     @abstractmethod
     def left_out(self) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ Every hyperparameter is a logarithm: d lengths, and then the amplitudes in the o
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ AMPLITUDES = {
 }
 _LENGTH = 0.33  # the prior median of a number's length, over the root of the number of parameters
 _CHOICE_LENGTH = 2.0
+_WAVES = 256  # of each stationary part, in a draw
 _LEAST_EXPONENT = -100.0  # denormal numbers are slow
 
 
@@ -108,6 +110,21 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
 
     def variance(self, points: Embedded) -> Tensor:
         return points.trend.square().sum(-1) + (self._scales[0] + self._scales[1] + 1)[..., 0]
+
+    def draw(self, random: np.random.Generator, count: int) -> Callable[[Embedded], Tensor]:
+        """Functions [m, count] from the prior, as sums of random waves (Rahimi and Recht, 2007) and a random trend."""
+        rough, smooth, scales = (scale[0].numpy() for scale in self._scales)
+        frequencies = random.standard_normal((self.layout.width, 2 * _WAVES))
+        frequencies[:, :_WAVES] /= np.sqrt(random.chisquare(3, _WAVES) / 3)  # Matérn's spectrum is Student's t
+        amplitudes = np.sqrt(2 * np.repeat([rough[0], smooth[0]], _WAVES) / _WAVES)
+        sizes = np.concatenate([amplitudes, np.ones(len(scales) - self.layout.width + 1)])
+        phases, weights = random.uniform(0, 2 * np.pi, 2 * _WAVES), sizes[:, None] * random.standard_normal((len(sizes), count))
+
+        def functions(points: Embedded) -> Tensor:
+            waves = torch.addmm(torch.from_numpy(phases), points.scaled, torch.from_numpy(frequencies)).cos()
+            return torch.cat([waves, points.trend, torch.ones_like(points.squared)], dim=1) @ torch.from_numpy(weights)
+
+        return functions
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
         covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))

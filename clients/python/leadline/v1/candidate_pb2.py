@@ -26,7 +26,7 @@ from leadline.v1 import model_pb2 as leadline_dot_v1_dot_model__pb2
 from leadline.v1 import space_pb2 as leadline_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bleadline/v1/candidate.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/model.proto\x1a\x17leadline/v1/space.proto\"\x8c\x03\n\x0eProposeRequest\x12!\n\x05space\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Space\x12*\n\nobjectives\x18\x02 \x03(\x0b\x32\x16.leadline.v1.Objective\x12\x10\n\x08strategy\x18\x03 \x01(\t\x12!\n\x05model\x18\x04 \x01(\x0b\x32\x12.leadline.v1.Model\x12#\n\x07pending\x18\x05 \x01(\x0b\x32\x12.leadline.v1.Table\x12!\n\x05tried\x18\x06 \x01(\x0b\x32\x12.leadline.v1.Table\x12\r\n\x05\x63ount\x18\x07 \x01(\x05\x12\x12\n\nreplicates\x18\x08 \x01(\x08\x12\x0c\n\x04seed\x18\t \x01(\x03\x12\x0c\n\x04step\x18\n \x01(\x03\x12\x13\n\x0b\x63onstraints\x18\x0b \x03(\t\x12\x0f\n\x07results\x18\x0c \x03(\t\x12&\n\ncandidates\x18\r \x01(\x0b\x32\x12.leadline.v1.Table\x12!\n\x05\x66ixed\x18\x0e \x03(\x0b\x32\x12.leadline.v1.Value\"9\n\x0fProposeResponse\x12&\n\x08settings\x18\x01 \x03(\x0b\x32\x14.leadline.v1.Setting2X\n\x10\x43\x61ndidateService\x12\x44\n\x07Propose\x12\x1b.leadline.v1.ProposeRequest\x1a\x1c.leadline.v1.ProposeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bleadline/v1/candidate.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/model.proto\x1a\x17leadline/v1/space.proto\"\x8c\x03\n\x0eProposeRequest\x12!\n\x05space\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Space\x12*\n\nobjectives\x18\x02 \x03(\x0b\x32\x16.leadline.v1.Objective\x12\x10\n\x08strategy\x18\x03 \x01(\t\x12!\n\x05model\x18\x04 \x01(\x0b\x32\x12.leadline.v1.Model\x12#\n\x07pending\x18\x05 \x01(\x0b\x32\x12.leadline.v1.Table\x12!\n\x05tried\x18\x06 \x01(\x0b\x32\x12.leadline.v1.Table\x12\r\n\x05\x63ount\x18\x07 \x01(\x05\x12\x12\n\nreplicates\x18\x08 \x01(\x08\x12\x0c\n\x04seed\x18\t \x01(\x03\x12\x0c\n\x04step\x18\n \x01(\x03\x12\x13\n\x0b\x63onstraints\x18\x0b \x03(\t\x12\x0f\n\x07results\x18\x0c \x03(\t\x12&\n\ncandidates\x18\r \x01(\x0b\x32\x12.leadline.v1.Table\x12!\n\x05\x66ixed\x18\x0e \x03(\x0b\x32\x12.leadline.v1.Value\"9\n\x0fProposeResponse\x12&\n\x08settings\x18\x01 \x03(\x0b\x32\x14.leadline.v1.Setting\"\x81\x01\n\x13ProposeAmongRequest\x12-\n\x08\x66\x61milies\x18\x01 \x03(\x0b\x32\x1b.leadline.v1.ProposeRequest\x12\x10\n\x08strategy\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12\x0c\n\x04step\x18\x05 \x01(\x03\"a\n\x14ProposeAmongResponse\x12&\n\x08settings\x18\x01 \x03(\x0b\x32\x14.leadline.v1.Setting\x12\x10\n\x08\x66\x61milies\x18\x02 \x03(\x05\x12\x0f\n\x07\x63hances\x18\x03 \x03(\x01\x32\xad\x01\n\x10\x43\x61ndidateService\x12\x44\n\x07Propose\x12\x1b.leadline.v1.ProposeRequest\x1a\x1c.leadline.v1.ProposeResponse\x12S\n\x0cProposeAmong\x12 .leadline.v1.ProposeAmongRequest\x1a!.leadline.v1.ProposeAmongResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +37,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PROPOSEREQUEST']._serialized_end=491
   _globals['_PROPOSERESPONSE']._serialized_start=493
   _globals['_PROPOSERESPONSE']._serialized_end=550
-  _globals['_CANDIDATESERVICE']._serialized_start=552
-  _globals['_CANDIDATESERVICE']._serialized_end=640
+  _globals['_PROPOSEAMONGREQUEST']._serialized_start=553
+  _globals['_PROPOSEAMONGREQUEST']._serialized_end=682
+  _globals['_PROPOSEAMONGRESPONSE']._serialized_start=684
+  _globals['_PROPOSEAMONGRESPONSE']._serialized_end=781
+  _globals['_CANDIDATESERVICE']._serialized_start=784
+  _globals['_CANDIDATESERVICE']._serialized_end=957
 # @@protoc_insertion_point(module_scope)

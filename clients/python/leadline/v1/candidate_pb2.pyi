@@ -41,7 +41,7 @@ class ProposeRequest(_message.Message):
     CANDIDATES_FIELD_NUMBER: _builtins.int
     FIXED_FIELD_NUMBER: _builtins.int
     strategy: _builtins.str
-    """"default" or "random". Empty means "default"."""
+    """"default", "thompson" or "random". Empty means "default"."""
     count: _builtins.int
     """How many settings to propose: 1 to 1,000."""
     replicates: _builtins.bool
@@ -133,3 +133,80 @@ class ProposeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ProposeResponse: _TypeAlias = ProposeResponse  # noqa: Y015
+
+@_typing.final
+class ProposeAmongRequest(_message.Message):
+    """Several families that compete for the same objectives."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FAMILIES_FIELD_NUMBER: _builtins.int
+    STRATEGY_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    SEED_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    strategy: _builtins.str
+    """How settings are chosen within a family. With "random", so are the families."""
+    count: _builtins.int
+    """How many settings to propose: 0 to 1,000."""
+    seed: _builtins.int
+    """As in ProposeRequest."""
+    step: _builtins.int
+    @_builtins.property
+    def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProposeRequest]:
+        """1 to 100. Their own strategy, count, seed and step are not used. Give a family a model from its first result or
+        failure on: Fit returns one even when the data are too few to predict from.
+        """
+
+    def __init__(
+        self,
+        *,
+        families: _abc.Iterable[Global___ProposeRequest] | None = ...,
+        strategy: _builtins.str = ...,
+        count: _builtins.int = ...,
+        seed: _builtins.int = ...,
+        step: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "families", b"families", "seed", b"seed", "step", b"step", "strategy", b"strategy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProposeAmongRequest: _TypeAlias = ProposeAmongRequest  # noqa: Y015
+
+@_typing.final
+class ProposeAmongResponse(_message.Message):
+    """The proposals, and how the families stand."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    FAMILIES_FIELD_NUMBER: _builtins.int
+    CHANCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def settings(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Setting]:
+        """Fewer than were asked for only when no family has more."""
+
+    @_builtins.property
+    def families(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For each setting, the index of its family."""
+
+    @_builtins.property
+    def chances(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """For each family, the share of draws in which it holds the optimum. Empty with the strategy "random"."""
+
+    def __init__(
+        self,
+        *,
+        settings: _abc.Iterable[_space_pb2.Setting] | None = ...,
+        families: _abc.Iterable[_builtins.int] | None = ...,
+        chances: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chances", b"chances", "families", b"families", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProposeAmongResponse: _TypeAlias = ProposeAmongResponse  # noqa: Y015

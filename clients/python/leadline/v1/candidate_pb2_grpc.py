@@ -41,6 +41,11 @@ class CandidateServiceStub:
                 request_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeResponse.FromString,
                 _registered_method=True)
+        self.ProposeAmong = channel.unary_unary(
+                '/leadline.v1.CandidateService/ProposeAmong',
+                request_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongResponse.FromString,
+                _registered_method=True)
 
 
 class CandidateServiceServicer:
@@ -55,6 +60,13 @@ class CandidateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ProposeAmong(self, request, context):
+        """Shares a batch among families, each with its own parameters and model, by Thompson sampling.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CandidateServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -62,6 +74,11 @@ def add_CandidateServiceServicer_to_server(servicer, server):
                     servicer.Propose,
                     request_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeResponse.SerializeToString,
+            ),
+            'ProposeAmong': grpc.unary_unary_rpc_method_handler(
+                    servicer.ProposeAmong,
+                    request_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -93,6 +110,33 @@ class CandidateService:
             '/leadline.v1.CandidateService/Propose',
             leadline_dot_v1_dot_candidate__pb2.ProposeRequest.SerializeToString,
             leadline_dot_v1_dot_candidate__pb2.ProposeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ProposeAmong(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CandidateService/ProposeAmong',
+            leadline_dot_v1_dot_candidate__pb2.ProposeAmongRequest.SerializeToString,
+            leadline_dot_v1_dot_candidate__pb2.ProposeAmongResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class CandidateServiceStub:
     def __new__(cls, channel: _aio.Channel) -> CandidateServiceAsyncStub: ...
     Propose: _grpc.UnaryUnaryMultiCallable[_candidate_pb2.ProposeRequest, _candidate_pb2.ProposeResponse]
     """Proposes a batch of settings."""
+    ProposeAmong: _grpc.UnaryUnaryMultiCallable[_candidate_pb2.ProposeAmongRequest, _candidate_pb2.ProposeAmongResponse]
+    """Shares a batch among families, each with its own parameters and model, by Thompson sampling."""
 
 @_typing.type_check_only
 class CandidateServiceAsyncStub(CandidateServiceStub):
@@ -47,6 +49,8 @@ class CandidateServiceAsyncStub(CandidateServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Propose: _aio.UnaryUnaryMultiCallable[_candidate_pb2.ProposeRequest, _candidate_pb2.ProposeResponse]  # type: ignore[assignment]
     """Proposes a batch of settings."""
+    ProposeAmong: _aio.UnaryUnaryMultiCallable[_candidate_pb2.ProposeAmongRequest, _candidate_pb2.ProposeAmongResponse]  # type: ignore[assignment]
+    """Shares a batch among families, each with its own parameters and model, by Thompson sampling."""
 
 class CandidateServiceServicer(metaclass=_abc_1.ABCMeta):
     """Proposes settings to try. Every answer follows from the request alone,
@@ -60,5 +64,13 @@ class CandidateServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_candidate_pb2.ProposeResponse, _abc.Awaitable[_candidate_pb2.ProposeResponse]]:
         """Proposes a batch of settings."""
+
+    @_abc_1.abstractmethod
+    def ProposeAmong(
+        self,
+        request: _candidate_pb2.ProposeAmongRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_candidate_pb2.ProposeAmongResponse, _abc.Awaitable[_candidate_pb2.ProposeAmongResponse]]:
+        """Shares a batch among families, each with its own parameters and model, by Thompson sampling."""
 
 def add_CandidateServiceServicer_to_server(servicer: CandidateServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -9,14 +9,14 @@ from leadline_services.parameters import Array
 _FEWEST, _MOST = 4, 11  # results that are enough to start from
 
 
-def propose(task: Task) -> Array:
+def propose(task: Task, *, drawing: bool = False) -> Array:
     enough = min(len(task.domain.space) + 1, _MOST)
     # A whole batch is not spent on the last few of them.
     if not _has_learnt(task, max(enough - task.count // 2, min(enough, _FEWEST))):
         return design.spread(task, enough)
     from leadline_services.candidate import batch  # with torch, which the first suggestions need not wait for
 
-    return batch.fill(task)
+    return batch.fill(task, drawing=drawing)
 
 
 def _has_learnt(task: Task, enough: int) -> bool:

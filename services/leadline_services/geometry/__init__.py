@@ -1,0 +1,1 @@
+"""Turns the parameters of a shape family into a checked, normalised outline."""
