@@ -7,7 +7,7 @@ from pathlib import Path
 from leadline_services.runtime import INTERNAL_MESSAGE_BYTES, LOOPBACK
 from leadline_services.runtime.server import Server
 
-NAMES = ("surrogate", "candidate", "simulation")
+NAMES = ("surrogate", "candidate", "geometry", "simulation")
 
 
 def start(names: Sequence[str], data: Path, *, host: str = LOOPBACK, port: int = 0) -> Server:

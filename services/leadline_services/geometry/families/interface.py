@@ -13,4 +13,4 @@ class Family(Protocol):
     bounds: Mapping[str, tuple[float, float]]  # of each parameter
 
     def trace(self, values: Array) -> Array:
-        """From the parameters in that order, points [POINTS, 2] once round the shape, at any size. Upstream is -x."""
+        """From the parameters in that order, points [POINTS, 2] anticlockwise round the shape, at any size. Upstream is -x."""
