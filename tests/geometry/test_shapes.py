@@ -29,7 +29,9 @@ def build(tmp_path_factory):
 
         def call(shape, export="", **parameters):
             try:
-                return stub.BuildShape(pb.BuildShapeRequest(shape=shape, parameters=values(**parameters), export=export))
+                return stub.BuildShape(
+                    pb.BuildShapeRequest(shape=shape, parameters=values(**parameters), export=export)
+                )
             except grpc.RpcError as failure:
                 raise status.from_rpc_error(failure) from None
 

@@ -23,7 +23,10 @@ def family(size, results=0, lift=0.0, failures=0, **fields):
     y = lift - 8 * ((rows - 0.3) ** 2).mean(axis=1)
     data, failed = ([{"name": f"x{k}", "numbers": each[:, k]} for k in range(size)] for each in (rows, failed))
     fit = surrogate_pb2.FitRequest(
-        space=space, objectives=GOALS, data={"columns": [*data, {"name": "y", "numbers": y}]}, failed={"columns": failed}
+        space=space,
+        objectives=GOALS,
+        data={"columns": [*data, {"name": "y", "numbers": y}]},
+        failed={"columns": failed},
     )
     model = Surrogate().Fit(fit).model if results or failures else None
     return {"space": space, "objectives": GOALS, "model": model} | fields

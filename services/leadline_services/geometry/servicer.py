@@ -19,7 +19,9 @@ class Geometry:
             api.ShapeFamily(
                 name=name,
                 summary=family.summary,
-                parameters=[space_pb2.Parameter(name=key, min=low, max=high) for key, (low, high) in family.bounds.items()],
+                parameters=[
+                    space_pb2.Parameter(name=key, min=low, max=high) for key, (low, high) in family.bounds.items()
+                ],
             )
             for name, family in FAMILIES.items()
         ]

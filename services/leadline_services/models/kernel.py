@@ -118,7 +118,10 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         frequencies[:, :_WAVES] /= np.sqrt(random.chisquare(3, _WAVES) / 3)  # Matérn's spectrum is Student's t
         amplitudes = np.sqrt(2 * np.repeat([rough[0], smooth[0]], _WAVES) / _WAVES)
         sizes = np.concatenate([amplitudes, np.ones(len(scales) - self.layout.width + 1)])
-        phases, weights = random.uniform(0, 2 * np.pi, 2 * _WAVES), sizes[:, None] * random.standard_normal((len(sizes), count))
+        phases, weights = (
+            random.uniform(0, 2 * np.pi, 2 * _WAVES),
+            sizes[:, None] * random.standard_normal((len(sizes), count)),
+        )
 
         def functions(points: Embedded) -> Tensor:
             waves = torch.addmm(torch.from_numpy(phases), points.scaled, torch.from_numpy(frequencies)).cos()

@@ -25,6 +25,8 @@ class SymmetricNurbs:
 
     def trace(self, values: Array) -> Array:
         height, nose, front_x, rear_x, rear, tail_x, tail, weight = values
-        controls = np.column_stack([[-1, -1, front_x, rear_x, tail_x, 1], height * np.array([0, nose, 1, rear, tail, 0])])
+        controls = np.column_stack(
+            [[-1, -1, front_x, rear_x, tail_x, 1], height * np.array([0, nose, 1, rear, tail, 0])]
+        )
         upper = nurbs.clamped(controls, np.array([1, 1, weight, 1, 1, 1]), POINTS // 2 + 1)
         return np.concatenate([upper[:0:-1], upper[:-1] * [1, -1]])
