@@ -2,13 +2,15 @@
 
 import typer
 
-from benchmarks import bioprocess, lab, latency, memory, regret, startup, throughput
+from benchmarks import bioprocess, families, lab, latency, memory, regret, shapes, startup, throughput
 from benchmarks.cfd.command import cfd
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
     regret.regret,
     lab.lab,
+    families.families,
+    shapes.shapes,
     bioprocess.bioprocess,
     latency.latency,
     throughput.throughput,

@@ -25,3 +25,11 @@ $(OPENFOAM):
 
 bench-cfd: setup | $(OPENFOAM)
 	$(BENCH) cfd --openfoam "$(abspath $(OPENFOAM))" --openfoam-case "$(OPENFOAM_CASE)" $(ARGS)
+
+.PHONY: bench-families bench-shapes
+
+bench-families: setup .venv-peers/installed
+	$(BENCH) families $(ARGS)
+
+bench-shapes: setup
+	$(BENCH) shapes $(ARGS)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from benchmarks.harness.optimiser import Start
 from benchmarks.harness.peer import Peer
-from benchmarks.harness.served import Leadline
+from benchmarks.harness.served import EvenSplit, Leadline
 
 
 class Contender(Protocol):
@@ -28,12 +28,14 @@ OPTUNA_NOISELESS = Peer(
     "optuna-noiseless", "optuna", "optuna_study", {"sampler": "GPSampler", "deterministic_objective": True}
 )
 OPTUNA_CATEGORIES = Peer("optuna-categories", "optuna", "optuna_study", {**OPTUNA_EARLY.options, "ordered": False})
+TPE = Peer("optuna-tpe", "optuna", "optuna_families", {"sampler": "TPESampler", "multivariate": True, "group": True})
+# Its GP models only the parameters that every trial has, so it is given them all.
+OPTUNA_FLAT = Peer("optuna-flat", "optuna", "optuna_families", {"sampler": "GPSampler", "flat": True})
+EVEN_SPLIT = EvenSplit()
 AX = Peer("ax", "ax-platform", "ax_client")
 BOTORCH = Peer("botorch", "botorch", "botorch_loop")
 BAYBE = Peer("baybe", "baybe", "baybe_campaign")
 RANDOM = Peer("random", "numpy", "random_rows")
 RANDOM_ON_SQLITE = Peer("optuna-random-sqlite", "optuna", "optuna_study", {"sampler": "RandomSampler", "sqlite": True})
-NAMES = [
-    each.name
-    for each in (LEADLINE, OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS, OPTUNA_CATEGORIES, AX, BOTORCH, BAYBE, RANDOM)
-]
+_OPTUNAS = (OPTUNA, OPTUNA_EARLY, OPTUNA_NOISELESS, OPTUNA_CATEGORIES, OPTUNA_FLAT, TPE)
+NAMES = [each.name for each in (LEADLINE, EVEN_SPLIT, *_OPTUNAS, AX, BOTORCH, BAYBE, RANDOM)]

@@ -23,6 +23,6 @@ def excess(constraint: str, values: Mapping[str, float]) -> float:
 
 def split(campaign: Campaign) -> tuple[list[str], list[str]]:
     """The constraints on parameters, and those on results."""
-    constraints, names = campaign.get("constraints", []), {each["name"] for each in campaign["parameters"]}
+    constraints, names = campaign.get("constraints", []), {each["name"] for each in campaign.get("parameters", [])}
     on_parameters = [each for each in constraints if parse(each)[0].keys() <= names]
     return on_parameters, [each for each in constraints if each not in on_parameters]

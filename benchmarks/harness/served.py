@@ -8,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 
 import leadline
@@ -32,6 +33,30 @@ class Leadline:
             yield lambda campaign: Served(client, campaign)
 
 
+class EvenSplit(Leadline):
+    """Families in turn, each as a campaign of its own."""
+
+    name = "even-split"
+
+    @contextmanager
+    def open(self) -> Iterator[Callable[[Campaign], "InTurn"]]:
+        with super().open() as start:
+            yield lambda campaign: InTurn(start, campaign)
+
+
+class InTurn:
+    def __init__(self, start: Callable[[Campaign], "Served"], campaign: Campaign) -> None:
+        common = {key: value for key, value in campaign.items() if key != "families"}
+        self._turns = cycle([(each["name"], start(common | each)) for each in campaign["families"]])
+
+    def ask(self, count: int) -> list[Setting]:
+        family, self._asked = next(self._turns)
+        return [setting | {"family": family} for setting in self._asked.ask(count)]
+
+    def tell(self, results: list[Results]) -> None:
+        self._asked.tell(results)
+
+
 class Served:
     def __init__(self, client: leadline.Client, campaign: Campaign) -> None:
         self.campaign = client.create(campaign | {"name": uuid.uuid4().hex})
@@ -44,7 +69,7 @@ class Served:
     def ask(self, count: int) -> list[Setting]:
         with self._timed():
             self._pending = self.campaign.suggest(count)
-        return [dict(trial.parameters) for trial in self._pending]
+        return [dict(trial.parameters) | ({"family": trial.family} if trial.family else {}) for trial in self._pending]
 
     def tell(self, results: list[Results]) -> None:
         with self._timed():

@@ -18,7 +18,7 @@ class Adapter:
         on_parameters, on_results = linear.split(campaign)
         goals = [("-" if each["goal"] == "minimize" else "") + each["name"] for each in campaign["objectives"]]
         self._client = Client(random_seed=campaign["seed"])
-        self._client.configure_experiment(list(map(_parameter, campaign["parameters"])), on_parameters)
+        self._client.configure_experiment(_parameters(campaign), on_parameters)
         self._client.configure_optimization(", ".join(goals), on_results)
         self._pending: dict[int, Setting] = {}
 
@@ -36,6 +36,15 @@ class Adapter:
     def tell(self, results: list[Results]) -> None:
         for index, measured in zip(self._pending, results, strict=True):
             self._client.complete_trial(index, measured)
+
+
+def _parameters(campaign: Campaign) -> list[ChoiceParameterConfig | RangeParameterConfig]:
+    """Families become a hierarchical space."""
+    if "families" not in campaign:
+        return list(map(_parameter, campaign["parameters"]))
+    members = {family["name"]: [each["name"] for each in family["parameters"]] for family in campaign["families"]}
+    root = ChoiceParameterConfig("family", list(members), "str", is_ordered=False, dependent_parameters=members)
+    return [root, *(_parameter(each) for family in campaign["families"] for each in family["parameters"])]
 
 
 def _parameter(parameter: dict[str, Any]) -> ChoiceParameterConfig | RangeParameterConfig:

@@ -75,7 +75,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
     def is_likely(self, points: Tensor) -> Tensor:
         """Whether each design is likely to work, and its results to keep the constraints."""
         chance = torch.from_numpy(self._standing(points)[1])
-        return (chance + self._viable(points) if self._viable else chance) > _LIKELY
+        return torch.gt(chance + self._viable(points) if self._viable else chance, _LIKELY)
 
     def _hedged(self, worth: Tensor, beliefs: Mapping[str, tuple[Tensor, Tensor]], points: Tensor) -> Tensor:
         if self._constraints.on_results:

@@ -19,10 +19,10 @@ def flaw(points: Array) -> str:
         return "self-crossing: the outline meets itself"
     if not math.isclose(body.area, outlines.AREA):
         return "flat: the outline encloses no area"
-    body = body.simplify(_TOLERANCE)
-    core = body.buffer(-_CORE_DEPTH, quad_segs=2)
+    coarse = body.simplify(_TOLERANCE)
+    core = coarse.buffer(-_CORE_DEPTH, quad_segs=2)
     if core.is_empty or not isinstance(core, shapely.Polygon):
         return f"too thin: the body is narrower than {2 * _CORE_DEPTH:g} somewhere along it"
-    if shapely.distance(core, shapely.points(body.exterior.coords)).max() > _LONGEST_TIP:
+    if shapely.distance(core, shapely.points(shapely.get_coordinates(coarse))).max() > _LONGEST_TIP:
         return f"too thin: a part narrower than {2 * _CORE_DEPTH:g} reaches out more than {_LONGEST_TIP:g}"
     return ""

@@ -10,7 +10,10 @@ POINTS = 240  # on an outline: several to each cell of the finest mesh
 
 class Family(Protocol):
     summary: str
-    bounds: Mapping[str, tuple[float, float]]  # of each parameter
+
+    @property
+    def bounds(self) -> Mapping[str, tuple[float, float]]:
+        """Of each parameter."""
 
     def trace(self, values: Array) -> Array:
-        """From the parameters in that order, points [POINTS, 2] anticlockwise round the shape, at any size. Upstream is -x."""
+        """From the parameters in that order, points [POINTS, 2] anticlockwise, at any size. Upstream is -x."""

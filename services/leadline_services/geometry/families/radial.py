@@ -25,4 +25,4 @@ class RadialProfile:
 
 
 def _kernel(first: Array, second: Array) -> Array:
-    return np.exp(-2 * np.sin((first[:, None] - second) / 2) ** 2 / _LENGTH**2)
+    return np.asarray(np.exp(-2 * np.sin((first[:, None] - second) / 2) ** 2 / _LENGTH**2))
