@@ -20,6 +20,7 @@ from leadline.values import (
     ImportSummary,
     Leader,
     NewTrial,
+    Outline,
     Report,
     Slices,
     Status,
@@ -108,15 +109,23 @@ class Campaign:
     # New trials
 
     def suggest(
-        self, count: int = 1, *, fixed: Named | None = None, labels: Named | None = None, request_id: str | None = None
+        self,
+        count: int = 1,
+        *,
+        fixed: Named | None = None,
+        family: str = "",
+        labels: Named | None = None,
+        request_id: str | None = None,
     ) -> Suggestions:
         """New pending trials: fewer than `count` only when the space or the budget has no more.
 
-        `fixed` gives values that all of them must have, such as today's humidity.
+        `fixed` gives values that all of them must have, such as today's humidity, and `family` the one to suggest from.
         """
         if (count := scalars.whole(count, "count")) == 0:  # on the wire, 0 means 1
             return Suggestions()
         request = api.SuggestTrialsRequest(campaign=self.name, count=count, labels=messages.write_labels(labels))
+        if family:
+            request.family = scalars.text(family, "family")
         if fixed is not None:
             request.fixed.extend(messages.write_values(fixed, self._vocabulary.choices, "fixed"))
         response = self._connection.write("SuggestTrials", request, request_id)
@@ -127,6 +136,7 @@ class Campaign:
         parameters: Named,
         results: Named | None = None,
         *,
+        family: str = "",
         sds: Named | None = None,
         actual: Named | None = None,
         state: str | None = None,
@@ -134,8 +144,10 @@ class Campaign:
         labels: Named | None = None,
         request_id: str | None = None,
     ) -> Trial:
-        """Adds a result from elsewhere or, with no results, a trial to run."""
-        trial = NewTrial(parameters, _given(results), state, reason, _given(labels), _given(sds), _given(actual))
+        """Adds a result from elsewhere or, with no results, a trial to run. The parameters may tell its `family`."""
+        trial = NewTrial(
+            parameters, _given(results), state, reason, _given(labels), _given(sds), _given(actual), family=family
+        )
         with _only("trials"):
             return self.add_many([trial], request_id=request_id)[0]
 
@@ -267,13 +279,23 @@ class Campaign:
 
     def picture(self, trial_id: int, *, format: str = "png", title: str = "") -> bytes:
         """The flow and the deposit at the end of a trial's simulation, as "png" or "svg"."""
-        request = api.DrawPictureRequest(
-            campaign=self.name,
-            trial_id=scalars.whole(trial_id, "trial_id"),
-            format=scalars.text(format, "format"),
-            title=scalars.text(title, "title"),
-        )
+        return self._draw(api.DrawPictureRequest(trial_id=scalars.whole(trial_id, "trial_id")), format, title)
+
+    def convergence(self, *, format: str = "png", title: str = "") -> bytes:
+        """A picture of the first objective against the trial, with each family's best so far."""
+        return self._draw(api.DrawPictureRequest(convergence=True), format, title)
+
+    def _draw(self, request: api.DrawPictureRequest, format: str, title: str) -> bytes:
+        request.campaign = self.name
+        request.format, request.title = scalars.text(format, "format"), scalars.text(title, "title")
         return bytes(self._connection.call("DrawPicture", request).picture)
+
+    def outline(self, trial_id: int, *, format: str = "") -> Outline:
+        """The shape of a trial; with `format`, also as the text of an "svg" or of "coordinates"."""
+        request = api.GetOutlineRequest(
+            campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"), export=scalars.text(format, "format")
+        )
+        return messages.read_outline(self._connection.call("GetOutline", request))
 
     def trials(self, state: str | None = None, labels: Named | None = None) -> list[Trial]:
         """The trials in order of id: all, or those in a state and with all the given labels."""
@@ -300,26 +322,30 @@ class Campaign:
         request = api.GetBestRequest(campaign=self.name, measured_only=scalars.boolean(measured_only, "measured_only"))
         return self._connection.call("GetBest", request)
 
-    def assess(self) -> dict[str, Assessment]:
-        """For each result: how well the model predicts it, and which parameters matter."""
-        response = self._connection.call("AssessModel", api.AssessModelRequest(campaign=self.name))
-        return {each.name: messages.read_assessment(each) for each in response.assessments}
+    def assess(self, *, family: str = "") -> dict[str, Assessment]:
+        """For each result: how well the model (of the best family) predicts it, and which parameters matter."""
+        request = api.AssessModelRequest(campaign=self.name, family=scalars.text(family, "family"))
+        response = self._connection.call("AssessModel", request)
+        return {each.name: messages.read_assessment(each, response.family) for each in response.assessments}
 
-    def slices(self, through: Named | None = None, *, along: str | Iterable[str] = (), points: int = 0) -> Slices:
+    def slices(
+        self, through: Named | None = None, *, along: str | Iterable[str] = (), points: int = 0, family: str = ""
+    ) -> Slices:
         """The prediction along each parameter, or those named. What `through` leaves out is the best trial's."""
         request = api.GetSlicesRequest(
             campaign=self.name,
             through=messages.write_values(through, self._vocabulary.choices, "through"),
             parameters=[scalars.text(name, "along") for name in ([along] if isinstance(along, str) else along)],
             points=scalars.whole(points, "points"),
+            family=scalars.text(family, "family"),
         )
         return messages.read_slices(self._connection.call("GetSlices", request))
 
-    def predict(self, settings: Iterable[Named]) -> list[dict[str, Estimate]]:
+    def predict(self, settings: Iterable[Named], *, family: str = "") -> list[dict[str, Estimate]]:
         """For each setting, an estimate of each result."""
         if hasattr(settings, "items"):
             raise scalars.wrong(settings, "a list of settings", "settings")
-        request = api.PredictRequest(campaign=self.name)
+        request = api.PredictRequest(campaign=self.name, family=scalars.text(family, "family"))
         for at, setting in enumerate(settings):
             parameters = messages.write_values(setting, self._vocabulary.choices, f"settings[{at}].parameters")
             request.settings.append(space_pb2.Setting(parameters=parameters))

@@ -15,7 +15,7 @@ from leadline.errors import FailedPrecondition
 from leadline.locations import Address, DataFolder, Location
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import Simulation, Simulator, Status
+from leadline.values import Outline, Shape, Simulation, Simulator, Status
 
 __all__ = ["Campaign", "Client", "connect", "local"]
 
@@ -117,3 +117,16 @@ class Client:
             title=scalars.text(title, "title"),
         )
         return bytes(self._connection.call("DrawPicture", request).picture)
+
+    def shapes(self) -> list[Shape]:
+        listed = self._connection.call("ListShapeFamilies", api.ListShapeFamiliesRequest())
+        return [Shape(**messages.read_document(shape)) for shape in listed.shapes]
+
+    def outline(self, shape: str, parameters: Mapping[str, Any] | None = None, *, format: str = "") -> Outline:
+        """A shape outside any campaign. A parameter that is left out takes the middle of its range."""
+        request = api.GetOutlineRequest(
+            shape=scalars.text(shape, "shape"),
+            parameters=messages.write_values({} if parameters is None else parameters, {}, "parameters"),
+            export=scalars.text(format, "format"),
+        )
+        return messages.read_outline(self._connection.call("GetOutline", request))

@@ -79,6 +79,7 @@ def write_new_trial(trial: values.NewTrial, choices: Choices, field: str) -> api
     parameters = write_values(trial.parameters, choices, f"{field}.parameters")
     return api.NewTrial(
         parameters=parameters,
+        family=scalars.text(trial.family, f"{field}.family"),
         excluded=scalars.boolean(trial.excluded, f"{field}.excluded"),
         exclusion_reason=scalars.text(trial.exclusion_reason, f"{field}.exclusion_reason"),
         **_write_outcome(trial, choices, field),
@@ -122,6 +123,8 @@ def read_trial(trial: campaign_pb2.Trial) -> values.Trial:
         actual=read_values(trial.actual),
         excluded=trial.excluded,
         exclusion_reason=trial.exclusion_reason,
+        family=trial.family,
+        check_of=trial.check_of or None,
     )
 
 
@@ -137,6 +140,7 @@ def read_event(event: campaign_pb2.Event) -> values.Event:
         sds=_read_sds(event.results),
         actual=read_values(event.actual),
         attempt=event.attempt or None,
+        family=event.family,
     )
 
 
@@ -161,7 +165,23 @@ def read_status(campaign: campaign_pb2.Campaign) -> values.Status:
         uid=campaign.uid,
         create_time=campaign.create_time,
         spec=read_document(campaign.spec),
+        families=_read_standings(campaign.families),
+        pending_checks=campaign.pending_checks,
     )
+
+
+def _read_standings(families: Collection[campaign_pb2.FamilyStanding]) -> dict[str, values.FamilyStanding]:
+    total = sum(each.trials for each in families)
+    return {
+        each.name: values.FamilyStanding(
+            trials=each.trials,
+            share=each.trials / (total or 1),
+            best_trial_id=each.best_trial_id or None,
+            best_results=_read_results(each.best_results),
+            chance=each.chance if each.HasField("chance") else None,
+        )
+        for each in families
+    }
 
 
 def read_document(message: Message) -> dict[str, Any]:
@@ -190,13 +210,20 @@ def read_estimates(holder: space_pb2.Prediction | api.Leader) -> dict[str, value
 
 def read_leaders(best: api.GetBestResponse) -> list[values.Leader]:
     luckiest = read_trial(best.luckiest) if best.HasField("luckiest") else None
+    baseline = read_trial(best.baseline) if best.HasField("baseline") else None
     return [
-        values.Leader(**vars(read_trial(leader.trial)), estimates=read_estimates(leader), luckiest=luckiest)
+        values.Leader(
+            **vars(read_trial(leader.trial)),
+            estimates=read_estimates(leader),
+            luckiest=luckiest,
+            check=read_trial(leader.check) if leader.HasField("check") else None,
+            baseline=baseline,
+        )
         for leader in best.leaders
     ]
 
 
-def read_assessment(assessment: space_pb2.Assessment) -> values.Assessment:
+def read_assessment(assessment: space_pb2.Assessment, family: str) -> values.Assessment:
     return values.Assessment(
         error=assessment.error,
         baseline_error=assessment.baseline_error,
@@ -207,6 +234,7 @@ def read_assessment(assessment: space_pb2.Assessment) -> values.Assessment:
         predicted=list(assessment.predicted),
         lower=list(assessment.lower),
         upper=list(assessment.upper),
+        family=family,
     )
 
 
@@ -219,7 +247,11 @@ def read_slices(response: api.GetSlicesResponse) -> values.Slices:
         )
         for each in response.slices
     }
-    return values.Slices(read_values(response.through), along)
+    return values.Slices(read_values(response.through), along, response.family)
+
+
+def read_outline(built: api.GetOutlineResponse) -> values.Outline:
+    return values.Outline(list(built.outline.x), list(built.outline.y), built.invalid, built.exported)
 
 
 def read_simulator(simulator: space_pb2.SimulatorSummary) -> values.Simulator:

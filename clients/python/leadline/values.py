@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 TRIAL_STATES = ("pending", "completed", "failed", "lost", "abandoned")
+CHECK_ORIGINS = ("check", "baseline")  # of the runs that end a closed loop, outside its budget and its model
 
 
 @dataclass(frozen=True)
@@ -17,21 +18,23 @@ class Trial:
     results: dict[str, float]
     labels: dict[str, str]
     reason: str  # why it failed, was lost or was abandoned
-    origin: str  # "suggested", "added", "repeated" or "imported"
+    origin: str  # "suggested", "added", "repeated", "imported", or one of CHECK_ORIGINS
     create_time: str
     end_time: str  # empty while it is pending
     sds: dict[str, float] = field(default_factory=dict)  # of the results that came with one
     actual: dict[str, Any] = field(default_factory=dict)  # what was really run, where a report said so
     excluded: bool = False
     exclusion_reason: str = ""
+    family: str = ""
+    check_of: int | None = None  # the trial that a check runs again
 
     def __repr__(self) -> str:
-        shown = ("id", "state", "parameters", "actual", "results", "sds", "labels", "reason", "excluded")
+        shown = ("id", "state", "family", "parameters", "actual", "results", "sds", "labels", "reason", "excluded")
         return f"Trial({', '.join(f'{name}={getattr(self, name)!r}' for name in shown if getattr(self, name))})"
 
 
 class Suggestions(list[Trial]):
-    """New trials. If there are too few, `shortfall` is "budget", "exhausted", "fixed" or "shared"."""
+    """New trials. If there are too few, `shortfall` is "budget", "exhausted", "fixed", "shared" or "invalid"."""
 
     def __init__(self, trials: Iterable[Trial] = (), shortfall: str = "") -> None:
         super().__init__(trials)
@@ -52,6 +55,7 @@ class Event:
     sds: dict[str, float] = field(default_factory=dict)
     actual: dict[str, Any] = field(default_factory=dict)
     attempt: int | None = None  # of "retried": the one that comes next
+    family: str = ""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,17 @@ class TrialRecord:
     trial: Trial
     history: list[Event]
     log: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class FamilyStanding:
+    """How one family is doing."""
+
+    trials: int
+    share: float  # of all the families' trials
+    best_trial_id: int | None  # on measurements alone
+    best_results: dict[str, float]  # that trial's objectives
+    chance: float | None  # that it holds the optimum, as of the last suggestion or the end of the loop
 
 
 @dataclass(frozen=True)
@@ -82,6 +97,8 @@ class Status:
     uid: str = field(repr=False)
     create_time: str = field(repr=False)
     spec: dict[str, Any] = field(repr=False)  # laid out like a campaign file, without its tables
+    families: dict[str, FamilyStanding] = field(default_factory=dict)  # `Client.campaigns` leaves them out
+    pending_checks: int = field(default=0, repr=False)  # among the pending trials
 
 
 @dataclass(frozen=True)
@@ -103,6 +120,8 @@ class Leader(Trial):
 
     estimates: dict[str, Estimate] = field(default_factory=dict)  # of the noisy results, which it was judged by
     luckiest: Trial | None = None  # the best on measurements alone
+    check: Trial | None = None  # its rerun at the end of a closed loop
+    baseline: Trial | None = None  # to compare the check with
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Trial) and all(getattr(self, f.name) == getattr(other, f.name) for f in fields(Trial))
@@ -121,6 +140,7 @@ class Assessment:
     predicted: list[float] = field(repr=False)
     lower: list[float] = field(repr=False)
     upper: list[float] = field(repr=False)
+    family: str = ""
 
 
 @dataclass(frozen=True)
@@ -138,6 +158,26 @@ class Slices:
 
     through: dict[str, Any]
     along: dict[str, Slice]
+    family: str = ""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A way of describing outlines, which a family may name."""
+
+    name: str
+    summary: str
+    parameters: list[dict[str, Any]]  # each as in a campaign file
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A closed curve, anticlockwise, with the area of a circle of diameter 1. Upstream is -x."""
+
+    x: list[float] = field(repr=False)
+    y: list[float] = field(repr=False)
+    invalid: str  # why there is none, if so
+    text: str = field(repr=False)  # in the format that was asked for
 
 
 @dataclass(frozen=True)
@@ -187,6 +227,7 @@ class NewTrial:
     actual: Mapping[str, Any] = field(default_factory=dict)
     excluded: bool = False
     exclusion_reason: str = ""
+    family: str = ""  # may be left out if just one has exactly these parameters
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The names that a campaign declares, and what kind of value each takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -11,18 +11,31 @@ class Vocabulary:
     choices: dict[str, frozenset[str]]  # of the categorical parameters, with the retired ones
     objectives: tuple[str, ...]
     results: tuple[str, ...]  # the objectives first
+    # Each family's parameters, with the common ones. `parameters` and `choices` then hold those of all families.
+    families: dict[str, dict[str, Mapping[str, Any]]] = field(default_factory=dict)
 
     @staticmethod
     def of(spec: Mapping[str, Any]) -> "Vocabulary":
-        parameters = {parameter.get("name", ""): parameter for parameter in spec.get("parameters", ())}
-        choices = {
-            name: frozenset([*each["choices"], *each.get("retired", ())])
-            for name, each in parameters.items()
-            if "choices" in each
-        }
+        common = _by_name(spec)
+        families = {family.get("name", ""): common | _by_name(family) for family in spec.get("families", ())}
+        parameters: dict[str, Mapping[str, Any]] = {}
+        choices: dict[str, frozenset[str]] = {}
+        for declared in families.values() or [common]:
+            for name, each in declared.items():
+                if parameters.setdefault(name, each).get("unit") != each.get("unit"):
+                    parameters[name] = {key: value for key, value in each.items() if key != "unit"}
+                if "choices" in each:
+                    choices[name] = choices.get(name, frozenset()).union(each["choices"], each.get("retired", ()))
         objectives = tuple(objective.get("name", "") for objective in spec.get("objectives", ()))
-        return Vocabulary(parameters, choices, objectives, (*objectives, *spec.get("results", ())))
+        return Vocabulary(parameters, choices, objectives, (*objectives, *spec.get("results", ())), families)
+
+    def parameters_of(self, family: str) -> dict[str, Mapping[str, Any]]:
+        return self.families.get(family, self.parameters)
 
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.parameters, *self.results)
+
+
+def _by_name(holder: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    return {parameter.get("name", ""): parameter for parameter in holder.get("parameters", ())}

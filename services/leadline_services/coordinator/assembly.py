@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from leadline.v1.candidate_pb2_grpc import CandidateServiceStub
+from leadline.v1.geometry_pb2_grpc import GeometryServiceStub
 from leadline.v1.simulation_pb2_grpc import SimulationServiceStub
 from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
 from leadline_services.coordinator.servicer import SERVICE, Coordinator
@@ -15,8 +16,8 @@ from leadline_services.runtime.backends import Backend, Child, Location, Remote
 from leadline_services.runtime.server import Server
 
 # The services that share a child process. The first two do, so that torch is loaded once.
-_PROCESSES = (("surrogate", "candidate"), ("simulation",))
-_LONGEST_SIMULATION_CALL = 120.0  # seconds; none of its calls computes, so a longer silence is an outage
+_PROCESSES = (("surrogate", "candidate"), ("simulation", "geometry"))
+_LONGEST_SIMULATION_CALL = 120.0  # seconds; none of its calls computes for long, so a longer silence is an outage
 
 
 @contextmanager
@@ -33,6 +34,7 @@ def coordinator(
         services = Services(
             Backend("surrogate", SurrogateServiceStub, where["surrogate"]),
             Backend("candidate", CandidateServiceStub, where["candidate"]),
+            Backend("geometry", GeometryServiceStub, where["geometry"], _LONGEST_SIMULATION_CALL),
             Backend("simulation", SimulationServiceStub, where["simulation"], _LONGEST_SIMULATION_CALL),
         )
         servicer = Coordinator(store, services)

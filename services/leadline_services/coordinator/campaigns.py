@@ -3,9 +3,10 @@
 from leadline import limits
 from leadline.errors import AlreadyExists, quoted
 from leadline.v1 import campaign_pb2
-from leadline_services.coordinator import revisions
+from leadline_services.coordinator import ranking, revisions
 from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.evidence import Evidence
+from leadline_services.coordinator.lifecycle import CHECKING, State
 from leadline_services.coordinator.store.books import Books
 from leadline_services.coordinator.store.ledger import Ledger
 
@@ -52,11 +53,15 @@ def resume(ledger: Ledger) -> None:
 
 
 def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
-    row, budget = ledger.campaign, ledger.definition.budget
+    row, definition, budget = ledger.campaign, ledger.definition, ledger.definition.budget
     out_of_budget = budget is not None and row.spent >= budget
     if row.pause_reason is not None:
         state, reason = campaign_pb2.CAMPAIGN_STATE_PAUSED, row.pause_reason
-    elif not ledger.count(State.PENDING) and (out_of_budget or row.exhausted):
+    elif (
+        not ledger.count(State.PENDING)
+        and (out_of_budget or row.exhausted)
+        and (row.concluded or not definition.has_ending)
+    ):
         state = campaign_pb2.CAMPAIGN_STATE_FINISHED
         reason = "the budget is spent" if out_of_budget else "every setting has been tried"
     else:
@@ -64,7 +69,9 @@ def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
     campaign = campaign_pb2.Campaign(
         spec=ledger.definition.summary,
         revision=row.revision,
-        candidate_count=0 if ledger.definition.candidates is None else len(ledger.definition.candidates),
+        candidate_count=sum(
+            len(each.candidates) for each in definition.families.values() if each.candidates is not None
+        ),
         uid=row.uid,
         state=state,
         reason=reason,
@@ -73,4 +80,16 @@ def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
     )
     for trial_state, count in row.counts.items():
         setattr(campaign, trial_state, count)
+    if definition.spec.checks.leaders and ledger.count(State.PENDING):
+        campaign.pending_checks = sum(trial.origin in CHECKING for trial in ledger.trials(State.PENDING))
     return campaign
+
+
+def standing(ledger: Ledger, evidence: Evidence) -> campaign_pb2.FamilyStanding:
+    name, best = evidence.family.name, ranking.by_measurement(evidence).ranked().recommended
+    message = campaign_pb2.FamilyStanding(
+        name=name, trials=len(evidence.ids), best_trial_id=best or 0, chance=ledger.campaign.chances.get(name)
+    )
+    for goal in evidence.definition.objectives if best else ():
+        message.best_results.add(name=goal.name, value=evidence.values(goal.name)[evidence.ids == best].item())
+    return message

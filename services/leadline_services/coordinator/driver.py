@@ -4,6 +4,8 @@ import logging
 import math
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 from leadline import errors
 from leadline_services import deadline
@@ -22,7 +24,7 @@ class Driver:
         self._store = store
         self._loop = loop
         self._threads: dict[str, threading.Thread] = {}
-        self._callers: dict[str, _Caller] = {}
+        self._callers: set[_Caller] = set()
         self._stopping = threading.Event()
         self._nudged = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, name="leadline-loops", daemon=True)
@@ -40,7 +42,7 @@ class Driver:
         self._stopping.set()
         self._nudged.set()
         self._supervisor.join()
-        for caller in list(self._callers.values()):
+        for caller in list(self._callers):
             caller.hang_up()
         for thread in self._threads.values():
             thread.join()
@@ -62,18 +64,25 @@ class Driver:
             self._nudged.wait(_POLL_SECONDS)
 
     def _drive(self, uid: str) -> None:
+        """A second thread chooses trials ahead, so that this one is free to fill a slot the moment a run ends."""
         after = Next.STEP_AGAIN
-        try:
+        planning: Future[None] | None = None
+        with ThreadPoolExecutor(1) as planner:
             while after is not Next.REST and not self._stopping.is_set():
-                self._callers[uid] = _Caller(self._stopping)
-                deadline.caller.set(self._callers[uid])
-                after = self._step(uid, _POLL_SECONDS if after is Next.WAIT_FOR_A_RUN else 0)
-        finally:
-            self._callers.pop(uid, None)
+                wait = 0 if after is Next.STEP_AGAIN else _POLL_SECONDS
+                after = self._attempt(uid, partial(self._loop.step, uid, wait))
+                if after is Next.PLAN and (planning is None or planning.running() or planning.done()):
+                    planning = planner.submit(self._plan, uid)
 
-    def _step(self, uid: str, wait: float) -> Next:
+    def _plan(self, uid: str) -> None:
+        while not self._stopping.is_set() and self._attempt(uid, partial(self._loop.plan, uid)) is Next.PLAN:
+            pass
+
+    def _attempt(self, uid: str, work: Callable[[], Next]) -> Next:
+        self._callers.add(caller := _Caller(self._stopping))
+        deadline.caller.set(caller)
         try:
-            after = self._loop.step(uid, wait)
+            after = work()
         except errors.Cancelled:
             return Next.REST
         except errors.Unavailable as error:
@@ -84,7 +93,10 @@ class Driver:
         except Exception as failure:
             self._pause(uid, failure)
             return Next.REST
-        self.waiting_for.pop(uid, None)
+        finally:
+            self._callers.remove(caller)
+        if after is not Next.PLAN:  # or the planner may still be waiting for something
+            self.waiting_for.pop(uid, None)
         return after
 
     def _pause(self, uid: str, failure: Exception) -> None:

@@ -1,21 +1,24 @@
 """A campaign's trials as arrays and tables, for the services that model them."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from leadline.v1 import space_pb2, surrogate_pb2
+from leadline.v1 import surrogate_pb2
 from leadline_services import tables
 from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.families import Family
+from leadline_services.coordinator.lifecycle import State, Trial
 from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.objectives import Indices
 from leadline_services.parameters import Array
-from leadline_services.space import Mask
+from leadline_services.space import Mask, Setting
 
 FEWEST_TO_MODEL = 2
 _CACHE_BYTES = 2**30  # holds a campaign that is at every limit
@@ -25,11 +28,11 @@ _STATE_NUMBERS = {state.value: number for number, state in enumerate(State)}
 
 @dataclass(frozen=True)
 class Evidence:
-    """Trial `i` is at index `i - 1` of each array."""
+    """One family's trials in order of id, without checks."""
 
     definition: Definition
-    revision: int
-    last_event: int
+    family: Family
+    ids: Indices  # [n]
     planned: Array  # [n, parameters]
     actual: Array  # [n, parameters]: as planned, except where a report said otherwise
     states: NDArray[np.int8]  # [n]
@@ -38,25 +41,21 @@ class Evidence:
     sds: Array  # [n, results], NaN where not stated
 
     @staticmethod
-    def none(ledger: Ledger) -> "Evidence":
-        definition = ledger.definition
-        rows, results = np.empty((0, len(definition.space))), np.empty((0, len(definition.results)))
-        states, excluded = np.empty(0, np.int8), np.empty(0, bool)
-        return Evidence(definition, ledger.campaign.revision, 0, rows, rows, states, excluded, results, results)
+    def none(definition: Definition, family: Family) -> "Evidence":
+        rows, results = np.empty((0, len(family.space))), np.empty((0, len(definition.results)))
+        ids, states, excluded = np.empty(0, np.intp), np.empty(0, np.int8), np.empty(0, bool)
+        return Evidence(definition, family, ids, rows, rows, states, excluded, results, results)
 
-    def caught_up(self, ledger: Ledger) -> "Evidence":
-        """Reads only the trials that changed since. A trial's planned setting never does."""
-        if self.last_event == ledger.campaign.last_event:
-            return self
-        space, names = self.definition.space, self.definition.results
-        count = sum(ledger.campaign.counts.values())
-        planned = self.planned
-        if count > len(planned):
-            planned = np.concatenate([planned, space.rows(ledger.settings(after=len(planned)))])
+    def updated(self, new: Mapping[int, Setting], standings: Sequence[Sequence[Any]]) -> "Evidence":
+        """`standings` are as the ledger gives them. A trial's planned setting never changes."""
+        space, names = self.family.space, self.definition.results
+        ids, planned = self.ids, self.planned
+        if new:
+            ids, planned = np.append(ids, list(new)), np.concatenate([planned, space.rows(list(new.values()))])
         changing = self.actual, self.states, self.excluded, self.results, self.sds
-        actual, states, excluded, results, sds = (_lengthened(array, count) for array in changing)
-        for trial_id, state, measured, stated, run, exclusion in ledger.standings(since_event=self.last_event):
-            at = trial_id - 1
+        actual, states, excluded, results, sds = (_lengthened(array, len(ids)) for array in changing)
+        positions = ids.searchsorted([standing[1] for standing in standings]).tolist()
+        for at, (_, _, state, measured, stated, run, exclusion) in zip(positions, standings, strict=True):
             states[at], excluded[at] = _STATE_NUMBERS[state], exclusion is not None
             results[at] = [measured.get(name, np.nan) for name in names]
             sds[at] = [stated.get(name, np.nan) for name in names] if stated else np.nan
@@ -64,8 +63,7 @@ class Evidence:
             if run:
                 cells = zip(space.parameters, planned[at], strict=True)
                 actual[at] = [p.cell(run[p.name]) if p.name in run else cell for p, cell in cells]
-        last_event = ledger.campaign.last_event
-        return Evidence(self.definition, self.revision, last_event, planned, actual, states, excluded, results, sds)
+        return Evidence(self.definition, self.family, ids, planned, actual, states, excluded, results, sds)
 
     def in_state(self, state: State) -> Mask:
         return np.asarray(self.states == _STATE_NUMBERS[state])
@@ -86,21 +84,21 @@ class Evidence:
     def has_stated_noise(self, name: str) -> bool:
         return bool((self.stated_sds(name)[~self.excluded] > 0).any())
 
-    def fit_request(self, results: Sequence[str], warm_start: bytes) -> surrogate_pb2.FitRequest | None:
-        """Asks for a model of what was really run; None while none of `results` has enough measurements."""
-        if all(self.measured(name) < FEWEST_TO_MODEL for name in results):
-            return None
-        spec, space = self.definition.spec, self.definition.space
+    def can_predict(self, results: Sequence[str]) -> bool:
+        return any(self.measured(name) >= FEWEST_TO_MODEL for name in results)
+
+    def fit_request(self, results: Sequence[str]) -> surrogate_pb2.FitRequest:
+        """Asks for a model of what was really run."""
+        spec, space = self.definition.spec, self.family.space
         completed, failed = self.teaching(State.COMPLETED), self.teaching(State.FAILED)
         columns = {name: self.values(name)[completed] for name in results}
         sds = {name: self.stated_sds(name)[completed] for name in results}
         return surrogate_pb2.FitRequest(
-            space=space_pb2.Space(parameters=spec.parameters),
+            space=self.family.message,
             data=tables.write(space, self.actual[completed], columns, sds),
             failed=tables.write(space, self.actual[failed]) if failed.any() else None,
             objectives=spec.objectives,
             kind=spec.model,
-            warm_start=warm_start,
         )
 
 
@@ -109,21 +107,69 @@ def _lengthened(array: NDArray[Any], count: int) -> NDArray[Any]:
     return np.concatenate([array, np.empty((count - len(array), *array.shape[1:]), array.dtype)])
 
 
-_latest: LRUCache[str, Evidence] = LRUCache(
+@dataclass(frozen=True)
+class Dossier:
+    """The evidence of every family."""
+
+    definition: Definition
+    families: Mapping[str, Evidence]
+    revision: int
+    last_event: int = 0
+    last_trial: int = 0
+
+    def __iter__(self) -> Iterator[Evidence]:
+        return iter(self.families.values())
+
+    @staticmethod
+    def none(ledger: Ledger) -> "Dossier":
+        definition = ledger.definition
+        families = {name: Evidence.none(definition, family) for name, family in definition.families.items()}
+        return Dossier(definition, families, ledger.campaign.revision)
+
+    def caught_up(self, ledger: Ledger) -> "Dossier":
+        """Reads only the trials that changed since."""
+        last_event, last_trial = ledger.campaign.last_event, sum(ledger.campaign.counts.values())
+        if self.last_event == last_event:
+            return self
+        new = ledger.settings(after=self.last_trial) if last_trial > self.last_trial else []
+        families = self._updated(new, ledger.standings(since_event=self.last_event))
+        return Dossier(self.definition, families, self.revision, last_event, last_trial)
+
+    def supposing(self, trials: Sequence[Trial]) -> "Dossier":
+        """With trials that are not stored yet, whose ids are later than any here."""
+        new = [(trial.family, trial.id, trial.parameters) for trial in trials]
+        standings = [(t.family, t.id, t.state, t.results, t.sds, t.actual, t.exclusion) for t in trials]
+        return replace(self, families=self._updated(new, standings))
+
+    def _updated(self, new: Iterable[Sequence[Any]], standings: Iterable[Sequence[Any]]) -> dict[str, Evidence]:
+        settings: defaultdict[str, dict[int, Setting]] = defaultdict(dict)
+        changed = defaultdict(list)
+        for name, trial_id, setting in new:
+            settings[name][trial_id] = setting
+        for standing in standings:
+            changed[standing[0]].append(standing)
+        return {
+            **self.families,
+            **{name: self.families[name].updated(settings[name], changed[name]) for name in changed},
+        }
+
+
+_latest: LRUCache[str, Dossier] = LRUCache(
     _CACHE_BYTES,
-    getsizeof=lambda evidence: _LEAST_ENTRY_BYTES + 2 * (evidence.planned.nbytes + evidence.results.nbytes),
+    getsizeof=lambda dossier: _LEAST_ENTRY_BYTES + 2 * sum(e.planned.nbytes + e.results.nbytes for e in dossier),
 )
 _latest_lock = threading.Lock()
 
 
-def gather(ledger: Ledger) -> Evidence:
-    """The evidence as a reading transaction sees it. It is kept, so never pass a ledger with uncommitted writes."""
+def gather(ledger: Ledger, *, keep: bool = True) -> Dossier:
+    """The evidence as a transaction sees it. Never `keep` that of a ledger with uncommitted writes."""
     campaign = ledger.campaign
     with _latest_lock:
         known = _latest.get(campaign.uid)
     if known is None or known.revision != campaign.revision or known.last_event > campaign.last_event:
-        known = Evidence.none(ledger)
-    evidence = known.caught_up(ledger)
-    with _latest_lock:
-        _latest[campaign.uid] = evidence
-    return evidence
+        known = Dossier.none(ledger)
+    dossier = known.caught_up(ledger)
+    if keep:
+        with _latest_lock:
+            _latest[campaign.uid] = dossier
+    return dossier

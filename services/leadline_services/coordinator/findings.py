@@ -1,6 +1,6 @@
 """What a campaign has learnt. These calls fit a model when they need one, and store nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -10,8 +10,11 @@ from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import model_pb2, space_pb2, surrogate_pb2
 from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
 from leadline_services.coordinator import messages, ranking
-from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Evidence, gather
-from leadline_services.coordinator.ranking import Ranking
+from leadline_services.coordinator.checking import Checks
+from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Dossier, Evidence, gather
+from leadline_services.coordinator.fits import Fits
+from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.ranking import Ranking, Scores
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
 from leadline_services.parameters import Array, Categorical, Discrete
@@ -25,39 +28,46 @@ class Findings:
     def __init__(self, store: Store, surrogate: Backend[SurrogateServiceStub]) -> None:
         self._store = store
         self._surrogate = surrogate
+        self._fits = Fits(surrogate)
 
     def best(self, request: api.GetBestRequest) -> api.GetBestResponse:
         with self._store.read() as books:
             ledger = books.open(request.campaign)
-            evidence = gather(ledger)
-            measured = ranking.by_measurement(evidence)
-            ranked = measured if request.measured_only else self._ranked(ledger.campaign, evidence, measured)
-            return _write_best(ledger, ranked, measured)  # in one view, so that the trials are those that were ranked
+            dossier = gather(ledger)
+            ranked = measured = ranking.measured(dossier).ranked()
+            if not request.measured_only:
+                ranked = Scores.joined(self._scores(ledger.campaign, evidence) for evidence in dossier).ranked()
+            checks = Checks.of(ledger, dossier)  # in one view, so that the trials are those that were ranked
+            return _write_best(ledger, checks.decide(dossier, ranked), measured, checks)
 
     def predict(self, request: api.PredictRequest) -> api.PredictResponse:
         limits.at_most(len(request.settings), limits.PREDICTIONS, "settings", "settings")
-        campaign, evidence = self._gather(request.campaign)
+        campaign, dossier = self._gather(request.campaign)
+        first = request.settings[0].parameters if request.settings else ()
+        evidence = dossier.families[dossier.definition.family_of(request.family, first, "family").name]
         for at, setting in enumerate(request.settings):  # a bad one is refused before the cost of a fit
-            evidence.definition.space.read(setting.parameters, f"settings[{at}].parameters")
+            evidence.family.space.read(setting.parameters, f"settings[{at}].parameters")
         model = self._fit(campaign, evidence, evidence.definition.results)
         return api.PredictResponse(predictions=self._evaluate(model, request.settings).predictions)
 
     def assess(self, request: api.AssessModelRequest) -> api.AssessModelResponse:
-        campaign, evidence = self._gather(request.campaign)
+        campaign, dossier = self._gather(request.campaign)
+        evidence = _chosen(dossier, request.family, ())
         question = surrogate_pb2.AssessRequest(model=self._fit(campaign, evidence, evidence.definition.results))
         assessments = self._surrogate.call(lambda stub: stub.Assess, question).assessments
-        return api.AssessModelResponse(assessments=assessments)
+        return api.AssessModelResponse(assessments=assessments, family=evidence.family.name)
 
     def slices(self, request: api.GetSlicesRequest) -> api.GetSlicesResponse:
-        campaign, evidence = self._gather(request.campaign)
-        definition, space = evidence.definition, evidence.definition.space
+        campaign, dossier = self._gather(request.campaign)
+        evidence = _chosen(dossier, request.family, [*(value.name for value in request.through), *request.parameters])
+        family, space = evidence.family, evidence.family.space
         through, axes = space.read_some(request.through, "through"), _axes(space, request)
-        model = self._fit(campaign, evidence, definition.results)
+        model = self._fit(campaign, evidence, evidence.definition.results)
         if len(through) < len(space):
-            best = self._ranked(campaign, evidence, ranking.by_measurement(evidence), model).recommended
+            best = self._scores(campaign, evidence, model).ranked().recommended
             if best is None:
                 raise FailedPrecondition("there is no best trial yet; give every parameter a value", field="through")
-            through = space.settings(evidence.planned[[best]])[0] | through
+            through = space.settings(evidence.planned[evidence.ids == best])[0] | through
         cuts = [np.repeat(space.rows([through]), len(cells), axis=0) for cells in axes.values()]
         for rows, (column, cells) in zip(cuts, axes.items(), strict=True):
             rows[:, column] = cells
@@ -70,20 +80,22 @@ class Findings:
                 parameter=space.parameters[column].name,
                 values=[setting.parameters[column] for setting in settings[span]],
                 predictions=predictions[span],
-                allowed=definition.constraints.allow(rows).tolist(),
+                allowed=family.constraints.allow(rows).tolist(),
             )
+        response.family = family.name
         return response
 
-    def _gather(self, name: str) -> tuple[CampaignRow, Evidence]:
+    def _gather(self, name: str) -> tuple[CampaignRow, Dossier]:
         with self._store.read() as books:
             ledger = books.open(name)
             return ledger.campaign, gather(ledger)
 
     def _fit(self, campaign: CampaignRow, evidence: Evidence, results: Sequence[str]) -> model_pb2.Model:
-        if (request := evidence.fit_request(results, campaign.warm_start)) is None:
-            problem = f"{quoted(campaign.name)} has too few results for a model; report {FEWEST_TO_MODEL}"
-            raise FailedPrecondition(problem, field="campaign")
-        return self._surrogate.call(lambda stub: stub.Fit, request).model
+        name = evidence.family.name
+        if not evidence.can_predict(results):
+            problem = f"{quoted(name or campaign.name)} has too few results for a model; report {FEWEST_TO_MODEL}"
+            raise FailedPrecondition(problem, field="family" if name else "campaign")
+        return self._fits.fit(evidence.fit_request(results), campaign.warm_starts.get(name, ()))[0]
 
     def _evaluate(
         self, model: model_pb2.Model, settings: Sequence[space_pb2.Setting]
@@ -91,26 +103,39 @@ class Findings:
         question = surrogate_pb2.EvaluateRequest(model=model, settings=settings)
         return self._surrogate.call(lambda stub: stub.Evaluate, question)
 
-    def _ranked(
-        self, campaign: CampaignRow, evidence: Evidence, measured: Ranking, model: model_pb2.Model | None = None
-    ) -> Ranking:
-        if not (doubtful := ranking.may_be_noisy(evidence)) or not len(contenders := ranking.contenders(evidence)):
-            return measured
-        model = model or self._fit(campaign, evidence, doubtful)
-        evaluated = self._evaluate(model, _settings(evidence.definition.space, evidence.actual[contenders]))
-        noisy = [name for name in doubtful if name in evaluated.noisy or evidence.has_stated_noise(name)]
-        return ranking.by_estimate(evidence, contenders, evaluated.predictions, noisy) if noisy else measured
+    def _scores(self, campaign: CampaignRow, evidence: Evidence, model: model_pb2.Model | None = None) -> Scores:
+        if (doubtful := ranking.may_be_noisy(evidence)) and len(contenders := ranking.contenders(evidence)):
+            model = model or self._fit(campaign, evidence, doubtful)
+            evaluated = self._evaluate(model, _settings(evidence.family.space, evidence.actual[contenders]))
+            if noisy := [name for name in doubtful if name in evaluated.noisy or evidence.has_stated_noise(name)]:
+                return ranking.by_estimate(evidence, contenders, evaluated.predictions, noisy)
+        return ranking.by_measurement(evidence)
 
 
-def _write_best(ledger: Ledger, ranked: Ranking, measured: Ranking) -> api.GetBestResponse:
-    luckiest = [] if measured.recommended is None else [measured.recommended]
-    stored = ledger.trials_by_id([at + 1 for at in ranked.leaders + luckiest])
-    written = {trial_id - 1: messages.write_trial(ledger.definition, trial) for trial_id, trial in stored.items()}
-    return api.GetBestResponse(
-        leaders=[api.Leader(trial=written[at], estimates=ranked.estimates.get(at)) for at in ranked.leaders],
+def _chosen(dossier: Dossier, name: str, parameters: Collection[str]) -> Evidence:
+    """The family that is named or else, of those that have the parameters, the one with the best trial."""
+    if name:
+        return dossier.families[dossier.definition.family(name, "family").name]
+    fitting = [each for each in dossier if each.family.space.by_name.keys() >= set(parameters)] or list(dossier)
+    best = ranking.measured(fitting).ranked().recommended if len(fitting) > 1 else None
+    return fitting[0] if best is None else next(each for each in fitting if best in each.ids)
+
+
+def _write_best(ledger: Ledger, ranked: Ranking, measured: Ranking, checks: Checks) -> api.GetBestResponse:
+    definition, luckiest = ledger.definition, [] if measured.recommended is None else [measured.recommended]
+    stored = ledger.trials_by_id(ranked.leaders + luckiest)
+    written = {trial_id: messages.write_trial(definition, trial) for trial_id, trial in stored.items()}
+    response = api.GetBestResponse(
         recommended=0 if ranked.recommended is None else ranked.leaders.index(ranked.recommended),
         luckiest=written[luckiest[0]] if luckiest else None,
     )
+    for trial_id in ranked.leaders:
+        leader = response.leaders.add(trial=written[trial_id], estimates=ranked.estimates.get(trial_id))
+        if check := checks.ended(trial_id):
+            leader.check.CopyFrom(messages.write_trial(definition, check))
+    if (baseline := checks.baseline) and baseline.state is State.COMPLETED and baseline.exclusion is None:
+        response.baseline.CopyFrom(messages.write_trial(definition, baseline))
+    return response
 
 
 def _settings(space: Space, rows: Array) -> list[space_pb2.Setting]:

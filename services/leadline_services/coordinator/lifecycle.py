@@ -22,8 +22,12 @@ class Origin(StrEnum):
     ADDED = "added"
     REPEATED = "repeated"
     IMPORTED = "imported"  # it ended elsewhere, so it costs no budget
+    CHECK = "check"
+    BASELINE = "baseline"
 
 
+CHECKING = (Origin.CHECK, Origin.BASELINE)  # they run with other settings of the simulator, so they teach nothing
+_FREE = (Origin.IMPORTED, *CHECKING)
 _SPENDING = (State.PENDING, State.COMPLETED, State.FAILED)
 _INFORMATIVE = (State.COMPLETED, State.FAILED)
 
@@ -47,11 +51,15 @@ class Trial:
     attempt: int = 1  # of its simulation
     create_time: str = field(default_factory=now)
     end_time: str = ""
+    family: str = ""
+    check_of: int = 0  # the trial that a check runs again
+    invalid: bool = False  # it failed without being run, since its shape could not be built
 
     @property
     def spends(self) -> bool:
         """Whether it counts against the budget."""
-        return self.state in _SPENDING and self.origin is not Origin.IMPORTED
+        never_run = self.invalid and self.state is State.FAILED
+        return self.state in _SPENDING and self.origin not in _FREE and not never_run
 
 
 @dataclass(frozen=True)

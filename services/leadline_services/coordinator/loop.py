@@ -1,28 +1,42 @@
 """The one step that a closed loop repeats. It may be cut short anywhere, and any coordinator may run it."""
 
 from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from enum import Enum, auto
 
 from leadline.errors import NotFound
 from leadline.v1 import simulation_pb2
-from leadline_services.coordinator import runs
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator import checking, runs, shapes
+from leadline_services.coordinator.evidence import gather
+from leadline_services.coordinator.lifecycle import State, Trial
+from leadline_services.coordinator.proposals import Proposer
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
+from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.coordinator.suggestions import Suggester
+
+# A trial that is chosen ahead knows fewer results. That pays only while choosing takes a fair share of a trial's time.
+_QUICK_SECONDS = 10.0
+_MOST_READY = 4
+_FIRST_OF_EACH_FAMILY = 3  # these are spread out whatever the results
 
 
 class Next(Enum):
     STEP_AGAIN = auto()
     WAIT_FOR_A_RUN = auto()
+    PLAN = auto()  # and meanwhile wait for a run
     REST = auto()  # until someone changes the campaign
 
 
 class Loop:
-    def __init__(self, store: Store, services: Services, suggester: Suggester) -> None:
+    def __init__(self, store: Store, services: Services, proposer: Proposer, suggester: Suggester) -> None:
         self._store = store
         self._simulation = services.simulation
+        self._services = services
+        self._proposer = proposer
         self._suggester = suggester
+        self._slow: set[str] = set()  # the uids of loops whose last trial was not quick
+        self._awake = False
 
     def step(self, uid: str, wait: float) -> Next:
         # Runs are listed before trials are read. A run that no trial wants then can never be wanted later.
@@ -49,16 +63,79 @@ class Loop:
         paused = campaign.pause_reason is not None
         if not paused:
             for run_id, trial in wanted.items():
-                if run_id not in existing:
-                    self._simulation.call(lambda stub: stub.StartRun, runs.start_request(uid, definition, trial))
-            if len(pending) < definition.parallel and ledger.budget_left() and not campaign.exhausted:
-                self._suggester.refill(ledger)
+                if run_id not in existing and not self._start(ledger, trial):
+                    return Next.STEP_AGAIN
+            if ledger.budget_left() and not campaign.exhausted:
+                if ledger.count(State.PENDING) < (depth := self._depth(ledger)):
+                    if depth > definition.parallel:
+                        return Next.PLAN
+                    self._suggester.refill(ledger, depth)
+                    return Next.STEP_AGAIN
+                if definition.strategy.uses_model and not self._awake:
+                    return Next.PLAN
+            elif not pending and definition.has_ending and self._conclude(uid):
                 return Next.STEP_AGAIN
         if existing & wanted.keys() if paused else wanted:
             return Next.WAIT_FOR_A_RUN
         with self._store.write() as books:
             books.mark_idle(uid, campaign.last_event)
         return Next.REST
+
+    def plan(self, uid: str) -> Next:
+        """The slow work that is done beside the steps: choosing trials ahead, and loading the maths."""
+        with self._store.read() as books:
+            ledger = books.find_by_uid(uid)
+        if ledger is not None and (depth := self._depth(ledger)) > ledger.definition.parallel:
+            self._suggester.refill(ledger, depth)
+        waking, self._awake = not self._awake, True
+        after = self.step(uid, wait=0)
+        if waking:
+            self._proposer.fits.wake()
+        return after
+
+    def _depth(self, ledger: Ledger) -> int:
+        """How many trials should be pending. With one slot, each knows every result, so a seed fixes them all."""
+        definition, slots = ledger.definition, ledger.definition.parallel
+        if slots == 1 or not definition.strategy.uses_model or ledger.campaign.uid in self._slow:
+            return slots
+        opening = 0 if ledger.campaign.suggested else _FIRST_OF_EACH_FAMILY * len(definition.families)
+        return max(slots + min(slots, _MOST_READY), min(opening, ledger.budget_left() // 4))
+
+    def _start(self, ledger: Ledger, trial: Trial) -> bool:
+        """Fails the trial instead if its shape is invalid, as one that a person added may be."""
+        uid, family, outline = ledger.campaign.uid, ledger.definition.families.get(trial.family), None
+        if family and family.shape:
+            built = shapes.build(self._services, family, trial.parameters)
+            if built.invalid:
+                self._reject(uid, trial, built.invalid)
+                return False
+            outline = built.outline
+        self._simulation.call(lambda stub: stub.StartRun, runs.start_request(uid, ledger.definition, trial, outline))
+        return True
+
+    def _reject(self, uid: str, trial: Trial, flaw: str) -> None:
+        with self._store.write() as books:
+            if (ledger := books.find_by_uid(uid)) and ledger.trials_by_id([trial.id]) == {trial.id: trial}:
+                failed = shapes.rejected(trial, flaw)
+                ledger.update([trial], [failed])
+                ledger.record([("failed", failed, failed.reason)])
+
+    def _conclude(self, uid: str) -> bool:
+        """Queues the checks that are missing or, if none is, marks the end. Says whether there is more to do."""
+        with self._store.read() as books:
+            if (seen := books.find_by_uid(uid)) is None:
+                return True
+            dossier = gather(seen)
+        chances = seen.campaign.chances
+        if seen.definition.has_families and seen.definition.strategy.uses_model and not seen.campaign.concluded:
+            chances = self._proposer.chances(seen, dossier)
+        with self._store.write() as books:
+            ledger = books.find_by_uid(uid)
+            if ledger is None or ledger.campaign.last_event != seen.campaign.last_event or ledger.count(State.PENDING):
+                return True
+            queued = checking.queue_missing(ledger, dossier)
+            ledger.update_campaign(chances=chances, concluded=not queued)
+        return bool(queued)
 
     def stop_runs(self, uid: str) -> None:
         self._release(run.id for run in self._list(uid, wait=0))
@@ -82,6 +159,8 @@ class Loop:
                 for trial in ledger.trials(State.PENDING):
                     if run := ended.get(runs.run_id(uid, trial)):
                         runs.collect(ledger, trial, run)
+                        took = datetime.now(UTC) - datetime.fromisoformat(trial.create_time)
+                        (self._slow.add if took.total_seconds() > _QUICK_SECONDS else self._slow.discard)(uid)
 
     def _release(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:

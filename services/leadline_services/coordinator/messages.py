@@ -59,7 +59,7 @@ def read_sds(measurements: Iterable[space_pb2.Measurement], field: str) -> dict[
 
 
 def read_outcome(
-    definition: Definition, message: coordinator_pb2.Report | coordinator_pb2.NewTrial, field: str
+    definition: Definition, family: str, message: coordinator_pb2.Report | coordinator_pb2.NewTrial, field: str
 ) -> Outcome:
     """How a trial ended. Only a new trial may be pending, as it is when it has neither a state nor results."""
     results = read_results(definition, message.results, f"{field}.results")
@@ -77,7 +77,8 @@ def read_outcome(
     if state is State.PENDING and message.actual:
         raise InvalidArgument("is for a trial that has ended; report it with the results", field=f"{field}.actual")
     reason = checks.text(message.reason, f"{field}.reason", limits.REASON_LENGTH)
-    actual = definition.space.read_some(message.actual, f"{field}.actual")
+    path = f"{field}.actual"
+    actual = definition.family(family, path).space.read_some(message.actual, path) if message.actual else {}
     return Outcome(state, results, reason, correction, read_sds(message.results, f"{field}.results"), actual)
 
 
@@ -85,17 +86,19 @@ def write_trial(definition: Definition, trial: Trial) -> campaign_pb2.Trial:
     message = campaign_pb2.Trial(
         id=trial.id,
         state=STATE_CODES[trial.state],
-        parameters=_write_values(definition, trial.parameters),
+        parameters=_write_values(definition, trial.family, trial.parameters),
         results=_write_results(definition, trial),
         reason=trial.reason,
         origin=trial.origin,
         create_time=trial.create_time,
         end_time=trial.end_time,
     )
+    if trial.family or trial.check_of:
+        message.family, message.check_of = trial.family, trial.check_of
     for name, value in sorted(trial.labels.items()):
         message.labels.add(name=name, value=value)
     if trial.actual:
-        message.actual.extend(_write_values(definition, trial.actual))
+        message.actual.extend(_write_values(definition, trial.family, trial.actual))
     if trial.exclusion is not None:
         message.excluded, message.exclusion_reason = True, trial.exclusion
     return message
@@ -114,13 +117,15 @@ def write_event(definition: Definition, event: Event) -> campaign_pb2.Event:
         state=STATE_CODES[State(event.state)] if event.state else campaign_pb2.TRIAL_STATE_UNSPECIFIED,
         results=_write_results(definition, event),
         reason=event.reason,
-        actual=_write_values(definition, event.actual),
+        actual=_write_values(definition, event.family, event.actual),
+        family=event.family,
         attempt=event.attempt if event.kind == "retried" else 0,
     )
 
 
-def _write_values(definition: Definition, values: Setting) -> list[space_pb2.Value]:
-    return to_values({name: values[name] for name in definition.space.by_name if name in values})
+def _write_values(definition: Definition, family: str, values: Setting) -> list[space_pb2.Value]:
+    names = definition.families[family].space.by_name if values else ()  # the baseline has no family
+    return to_values({name: values[name] for name in names if name in values})
 
 
 def _write_results(definition: Definition, holder: Trial | Event) -> list[space_pb2.Measurement]:

@@ -1,7 +1,7 @@
 """A campaign's next spec: how a request makes it, what the stored trials ask of it, and how it differs."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,15 @@ from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import space_pb2
 from leadline.v1.campaign_pb2 import CampaignSpec
 from leadline_services.coordinator.definition import Definition, copied
-from leadline_services.coordinator.evidence import Evidence
+from leadline_services.coordinator.evidence import Dossier, Evidence
+from leadline_services.coordinator.families import Family
 from leadline_services.parameters import Categorical
 
 _TIME_LIMIT = "simulator.time_limit"
 _START_ANOTHER = "create another campaign, and export and import the trials"
 _LONGEST_VALUE = 80  # characters
+
+Choices = Mapping[tuple[str, str], Collection[str]]  # by family and parameter
 
 
 def merged(stored: CampaignSpec, request: api.UpdateCampaignRequest) -> CampaignSpec:
@@ -48,61 +51,96 @@ def merged(stored: CampaignSpec, request: api.UpdateCampaignRequest) -> Campaign
     return spec
 
 
-def choices_in_use(evidence: Evidence) -> dict[str, set[str]]:
+def choices_in_use(families: Iterable[Evidence]) -> Choices:
     used = {}
-    for at, parameter in enumerate(evidence.definition.space.parameters):
-        if isinstance(parameter, Categorical):
-            cells = np.union1d(evidence.planned[:, at], evidence.actual[:, at])
-            used[parameter.name] = {parameter.choices[int(cell)] for cell in cells}
+    for evidence in families:
+        for at, parameter in enumerate(evidence.family.space.parameters):
+            if isinstance(parameter, Categorical):
+                cells = np.union1d(evidence.planned[:, at], evidence.actual[:, at])
+                used[evidence.family.name, parameter.name] = {parameter.choices[int(cell)] for cell in cells}
     return used
 
 
-def retiring(spec: CampaignSpec, stored: CampaignSpec, keep: Mapping[str, Collection[str]]) -> CampaignSpec:
+def retired_choices(definition: Definition) -> Choices:
+    return {
+        (name, each.name): each.retired
+        for name, family in definition.families.items()
+        for each in family.message.parameters
+    }
+
+
+def retiring(spec: CampaignSpec, stored: Definition, keep: Choices) -> CampaignSpec:
     """The spec with each choice to `keep` that it leaves out as a retired one, described as it was."""
-    spec, earlier = copied(spec), {parameter.name: parameter for parameter in stored.parameters}
-    for parameter in spec.parameters:
-        if not parameter.choices or (old := earlier.get(parameter.name)) is None:
-            continue
-        missing = set(keep.get(parameter.name, ())) - {*parameter.choices, *parameter.retired}
-        positions = {choice: at for at, choice in enumerate([*old.choices, *old.retired]) if choice in missing}
-        parameter.retired.extend(positions)
-        described = {descriptor.name: descriptor.values for descriptor in old.descriptors}
-        for descriptor in parameter.descriptors:
-            values = described.get(descriptor.name)
-            descriptor.values.extend(values[at] if values else math.nan for at in positions.values())
+    spec = copied(spec)
+    own = {family.name: family.parameters for family in spec.families}
+    for name, family in stored.families.items():
+        earlier = {parameter.name: parameter for parameter in family.message.parameters}
+        for parameter in (*spec.parameters, *own.get(name, ())):
+            if parameter.choices and (old := earlier.get(parameter.name)) is not None:
+                _retire(parameter, old, keep.get((name, parameter.name), ()))
     return spec
 
 
-def require_readable(evidence: Evidence, new: Definition) -> None:
+def _retire(parameter: space_pb2.Parameter, old: space_pb2.Parameter, keep: Collection[str]) -> None:
+    missing = set(keep) - {*parameter.choices, *parameter.retired}
+    positions = {choice: at for at, choice in enumerate([*old.choices, *old.retired]) if choice in missing}
+    parameter.retired.extend(positions)
+    described = {descriptor.name: descriptor.values for descriptor in old.descriptors}
+    for descriptor in parameter.descriptors:
+        values = described.get(descriptor.name)
+        descriptor.values.extend(values[at] if values else math.nan for at in positions.values())
+
+
+def require_readable(dossier: Dossier, new: Definition) -> None:
     """Refuses a definition under which a stored trial would lose a value or its meaning."""
-    old = evidence.definition
+    old, tried = dossier.definition, [evidence for evidence in dossier if len(evidence.ids)]
     if old.closed_loop != new.closed_loop:
         raise FailedPrecondition(f"cannot be added or removed; {_START_ANOTHER}", field="simulator")
-    if not len(evidence.planned):
-        return
-    if _simulated(old.spec.simulator) != _simulated(new.spec.simulator):
+    if tried and _simulated(old.spec.simulator) != _simulated(new.spec.simulator):
         problem = "gave the stored results, so only its time_limit may change; run it under another campaign name"
         raise FailedPrecondition(problem, field="simulator")
-    for name in sorted(old.space.by_name.keys() - new.space.by_name.keys()):
+    has_checks = dossier.last_trial > sum(len(evidence.ids) for evidence in tried)
+    if has_checks and _checked(old.spec.checks) != _checked(new.spec.checks):
+        raise FailedPrecondition("some have been run, so only their number of leaders may change", field="checks")
+    for evidence in tried:
+        name = evidence.family.name
+        if name not in new.families or new.families[name].shape != evidence.family.shape:
+            problem = (
+                f"stored trials belong to {quoted(name)}; keep it, with any shape that it has, or {_START_ANOTHER}"
+            )
+            raise FailedPrecondition(
+                problem if name else f"stored trials have none; {_START_ANOTHER}", field="families"
+            )
+        _require_same_columns(evidence, new.families[name], new)
+        for result in old.results:
+            if result not in new.results and np.isfinite(evidence.values(result)).any():
+                problem = f"stored trials have values of {quoted(result)}; keep it under results"
+                raise FailedPrecondition(problem, field="results")
+
+
+def _require_same_columns(evidence: Evidence, family: Family, new: Definition) -> None:
+    old, common = evidence.family.space, len(new.spec.parameters)
+    own = f"families[{list(new.families).index(family.name)}].parameters" if family.name else "parameters"
+    for name in sorted(old.by_name.keys() - family.space.by_name.keys()):
         problem = f"stored trials have {quoted(name)}; keep it, with one value to hold it still, or {_START_ANOTHER}"
-        raise FailedPrecondition(problem, field="parameters")
-    columns = {name: at for at, name in enumerate(old.space.by_name)}
-    for at, parameter in enumerate(new.space.parameters):
-        name, field = parameter.name, f"parameters[{at}]"
+        raise FailedPrecondition(problem, field=own)
+    columns = {name: at for at, name in enumerate(old.by_name)}
+    for at, parameter in enumerate(family.space.parameters):
+        name, field = parameter.name, f"parameters[{at}]" if at < common else f"{own}[{at - common}]"
         if name not in columns:
             problem = f"stored trials have no value for {quoted(name)}; {_START_ANOTHER} with a column for it"
             raise FailedPrecondition(problem, field=field)
-        if isinstance(parameter, Categorical) != isinstance(old.space.by_name[name], Categorical):
+        if isinstance(parameter, Categorical) != isinstance(old.by_name[name], Categorical):
             problem = f"{quoted(name)} cannot change between numbers and choices; {_START_ANOTHER}"
             raise FailedPrecondition(problem, field=field)
         lowest = np.minimum(evidence.planned[:, columns[name]], evidence.actual[:, columns[name]])
         if parameter.log and lowest.min() <= 0:
-            problem = f"trial {lowest.argmin() + 1} has {name} = {lowest.min():g}, which has no logarithm; remove log"
-            raise FailedPrecondition(problem, field=f"{field}.log")
-    for name in old.results:
-        if name not in new.results and np.isfinite(evidence.values(name)).any():
-            problem = f"stored trials have values of {quoted(name)}; keep it under results"
-            raise FailedPrecondition(problem, field="results")
+            problem = f"trial {evidence.ids[lowest.argmin()]} has {name} = {lowest.min():g}, which has no logarithm"
+            raise FailedPrecondition(f"{problem}; remove log", field=f"{field}.log")
+
+
+def _checked(checks: space_pb2.Checks) -> list[list[bytes]]:
+    return [sorted(each.SerializeToString() for each in part.settings) for part in (checks, checks.baseline)]
 
 
 def _simulated(simulator: space_pb2.Simulator) -> tuple[object, ...]:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from leadline import limits
 from leadline.errors import InvalidArgument
-from leadline.v1 import simulation_pb2
+from leadline.v1 import campaign_pb2, simulation_pb2, space_pb2
 from leadline_services.coordinator import campaigns, messages, trials
 from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import Outcome, State, Trial
+from leadline_services.coordinator.lifecycle import CHECKING, Origin, Outcome, State, Trial
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.space import to_values
 
@@ -24,13 +24,29 @@ def run_id(uid: str, trial: Trial) -> str:
     return f"{uid}-{trial.id}-{trial.attempt}"
 
 
-def start_request(uid: str, definition: Definition, trial: Trial) -> simulation_pb2.StartRunRequest:
+def simulator_for(spec: campaign_pb2.CampaignSpec, origin: Origin) -> space_pb2.Simulator:
+    if origin not in CHECKING:
+        return spec.simulator
+    baseline = spec.checks.baseline.settings if origin is Origin.BASELINE else ()
+    settings = {each.name: each for each in (*spec.simulator.settings, *spec.checks.settings, *baseline)}
+    simulator = space_pb2.Simulator()
+    simulator.CopyFrom(spec.simulator)
+    del simulator.settings[:]
+    simulator.settings.extend(settings.values())
+    return simulator
+
+
+def start_request(
+    uid: str, definition: Definition, trial: Trial, outline: space_pb2.Outline | None
+) -> simulation_pb2.StartRunRequest:
     seed = hashlib.blake2b(f"{definition.spec.seed} {trial.id}".encode(), digest_size=7).digest()
+    shaping = definition.families[trial.family].shaping if outline else frozenset()
     return simulation_pb2.StartRunRequest(
         id=run_id(uid, trial),
-        simulator=definition.spec.simulator,
-        parameters=to_values(trial.parameters),
+        simulator=simulator_for(definition.spec, trial.origin),
+        parameters=to_values({name: value for name, value in trial.parameters.items() if name not in shaping}),
         seed=int.from_bytes(seed),
+        outline=outline,
     )
 
 

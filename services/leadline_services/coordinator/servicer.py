@@ -8,14 +8,16 @@ from google.protobuf.message import Message
 
 from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
-from leadline.v1 import campaign_pb2, simulation_pb2
+from leadline.v1 import campaign_pb2, geometry_pb2, simulation_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import campaigns, definition, messages, one_off, paging, revisions, trials
+from leadline_services.coordinator import campaigns, definition, messages, one_off, paging, pictures, revisions, trials
+from leadline_services.coordinator.completion import completed
 from leadline_services.coordinator.driver import Driver
 from leadline_services.coordinator.evidence import gather
 from leadline_services.coordinator.findings import Findings
 from leadline_services.coordinator.loop import Loop
+from leadline_services.coordinator.proposals import Proposer
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Books, CampaignWrite, Store, WriteRequest
 from leadline_services.coordinator.store.ledger import Ledger
@@ -31,9 +33,10 @@ class Coordinator:
     def __init__(self, store: Store, services: Services) -> None:
         self._store = store
         self._services = services
-        self._suggester = Suggester(store, services)
+        self._proposer = Proposer(services)
+        self._suggester = Suggester(store, self._proposer)
         self._findings = Findings(store, services.surrogate)
-        self._loop = Loop(store, services, self._suggester)
+        self._loop = Loop(store, services, self._proposer, self._suggester)
         self.driver = Driver(store, self._loop)
 
     def _write(
@@ -61,28 +64,26 @@ class Coordinator:
         with self._store.read() as books:
             yield books.open(campaign)
 
-    def _describe(self, ledger: Ledger) -> campaign_pb2.Campaign:
+    def _summarise(self, ledger: Ledger) -> campaign_pb2.Campaign:
         return campaigns.describe(ledger, self.driver.waiting_for.get(ledger.campaign.uid, ""))
+
+    def _describe(self, ledger: Ledger, *, committed: bool = False) -> campaign_pb2.Campaign:
+        campaign = self._summarise(ledger)
+        if ledger.definition.has_families:
+            campaign.families.extend(campaigns.standing(ledger, each) for each in gather(ledger, keep=committed))
+        return campaign
 
     # Campaigns
 
-    def _completed(self, spec: campaign_pb2.CampaignSpec) -> campaign_pb2.CampaignSpec:
-        if not spec.HasField("simulator"):
-            return spec
-        question = simulation_pb2.DescribeRequest(simulator=spec.simulator)
-        described = self._services.simulation.call(lambda stub: stub.Describe, question)
-        return definition.completed_by(spec, described.description)
-
     def CreateCampaign(self, request: api.CreateCampaignRequest) -> api.CreateCampaignResponse:
-        spec = self._completed(request.spec)
+        spec = completed(request.spec, self._services)
         with self._store.read() as books:
             existing = books.find(checks.name(spec.name, "name"))
         if existing:  # the file that it was last updated from does not list the choices that this retired
-            stored = existing.definition.spec
-            spec = revisions.retiring(spec, stored, {each.name: each.retired for each in stored.parameters})
+            spec = revisions.retiring(spec, existing.definition, revisions.retired_choices(existing.definition))
         defined = definition.parse(spec)
         if not existing:
-            self._suggester.require_feasible(defined)
+            self._proposer.require_feasible(defined)
 
         def create(books: Books) -> api.CreateCampaignResponse:
             return api.CreateCampaignResponse(campaign=self._describe(campaigns.create(books, defined)))
@@ -99,12 +100,12 @@ class Coordinator:
         if request.revision not in (0, seen.campaign.revision):
             problem = f"is {request.revision}, but the campaign is at {seen.campaign.revision}; read it again first"
             raise FailedPrecondition(problem, field="revision")
-        stored, in_use = seen.definition.spec, revisions.choices_in_use(evidence)
+        stored, in_use = seen.definition, revisions.choices_in_use(evidence)
         defined = definition.parse(
-            revisions.retiring(self._completed(revisions.merged(stored, request)), stored, in_use)
+            revisions.retiring(completed(revisions.merged(stored.spec, request), self._services), stored, in_use)
         )
         revisions.require_readable(evidence, defined)
-        self._suggester.require_feasible(defined)
+        self._proposer.require_feasible(defined)
 
         def update(ledger: Ledger) -> api.UpdateCampaignResponse:
             latest = gather(ledger)  # trials may have come while the other services were asked
@@ -121,13 +122,13 @@ class Coordinator:
 
     def GetCampaign(self, request: api.GetCampaignRequest) -> api.GetCampaignResponse:
         with self._reading(request.campaign) as ledger:
-            return api.GetCampaignResponse(campaign=self._describe(ledger))
+            return api.GetCampaignResponse(campaign=self._describe(ledger, committed=True))
 
     def ListCampaigns(self, request: api.ListCampaignsRequest) -> api.ListCampaignsResponse:
         page = paging.Page(request)
         with self._store.read() as books:
             ledgers = books.ledgers(page.after, page.limit)
-            listed, token = page.cut((ledger.campaign.id, self._describe(ledger)) for ledger in ledgers)
+            listed, token = page.cut((ledger.campaign.id, self._summarise(ledger)) for ledger in ledgers)
         return api.ListCampaignsResponse(campaigns=listed, next_page_token=token)
 
     def PauseCampaign(self, request: api.PauseCampaignRequest) -> api.PauseCampaignResponse:
@@ -280,13 +281,31 @@ class Coordinator:
     def DrawPicture(self, request: api.DrawPictureRequest) -> api.DrawPictureResponse:
         if bool(request.details) == bool(request.campaign):
             raise InvalidArgument("give either a campaign and a trial, or the details of a run")
-        wanted = simulation_pb2.DrawRequest(details=request.details, format=request.format, title=request.title)
+        wanted = simulation_pb2.DrawRequest(details=request.details)
         if request.campaign:
             with self._reading(request.campaign) as ledger:
-                (trial,) = trials.fetch(ledger, [request.trial_id], "trial_id")
-                wanted.details = ledger.details(trial.id)
-            if not wanted.details:
-                problem = f"trial {trial.id} has no fields to draw; choose one that `deposition` has completed"
-                raise FailedPrecondition(problem, field="trial_id")
-            wanted.title = request.title or f"{request.campaign}, trial {trial.id}"
+                wanted = (
+                    pictures.of_convergence(ledger)
+                    if request.convergence
+                    else pictures.of_trial(ledger, request.trial_id)
+                )
+        wanted.format, wanted.title = request.format, request.title or wanted.title
         return api.DrawPictureResponse(picture=self._services.simulation.call(lambda stub: stub.Draw, wanted).picture)
+
+    # Shapes
+
+    def ListShapeFamilies(self, request: api.ListShapeFamiliesRequest) -> api.ListShapeFamiliesResponse:
+        listed = self._services.geometry.call(lambda stub: stub.ListShapes, geometry_pb2.ListShapesRequest())
+        return api.ListShapeFamiliesResponse(shapes=listed.shapes)
+
+    def GetOutline(self, request: api.GetOutlineRequest) -> api.GetOutlineResponse:
+        if bool(request.shape or request.parameters) == bool(request.campaign):
+            raise InvalidArgument("give either a campaign and a trial, or a shape and its parameters")
+        wanted = geometry_pb2.BuildShapeRequest(shape=request.shape, parameters=request.parameters)
+        if request.campaign:
+            with self._reading(request.campaign) as ledger:
+                wanted = pictures.outline_of(ledger, request.trial_id)
+        wanted.export = request.export
+        built = self._services.geometry.call(lambda stub: stub.BuildShape, wanted)
+        outline = None if built.invalid else built.outline
+        return api.GetOutlineResponse(outline=outline, invalid=built.invalid, exported=built.exported)

@@ -4,38 +4,26 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 
 from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable, quoted
 from leadline.v1 import coordinator_pb2 as api
-from leadline_services import deadline, tables
-from leadline_services.coordinator import messages, trials
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.evidence import Evidence, gather
-from leadline_services.coordinator.lifecycle import Origin, State
-from leadline_services.coordinator.services import Services
+from leadline_services import deadline
+from leadline_services.coordinator import campaigns, messages, proposals, shapes, trials
+from leadline_services.coordinator.evidence import gather
+from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.proposals import Proposal, Proposer
 from leadline_services.coordinator.store.books import Store
-from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
-from leadline_services.space import Setting, to_values
+from leadline_services.coordinator.store.ledger import Ledger
 
 _MOST_ATTEMPTS = 20
 _QUEUE_POLL_SECONDS = 0.1
-_BRIEF_BYTES = 2**15  # with less data than this, the maths is over before a caller could give up
-
-
-@dataclass(frozen=True)
-class _Proposal:
-    campaign: CampaignRow  # as it stood when the work began
-    wanted: int
-    settings: list[Setting]
-    warm_start: bytes
 
 
 class Suggester:
-    def __init__(self, store: Store, services: Services) -> None:
+    def __init__(self, store: Store, proposer: Proposer) -> None:
         self._store = store
-        self._services = services
+        self._proposer = proposer
         self._queues: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
         self._queues_lock = threading.Lock()
 
@@ -51,13 +39,13 @@ class Suggester:
 
         return self._suggest(request, allowance)
 
-    def refill(self, loop: Ledger) -> None:
-        """Fills a closed loop's free slots, unless it has been paused or deleted meanwhile."""
+    def refill(self, loop: Ledger, pending: int) -> None:
+        """Brings a closed loop up to so many pending trials, unless it has been paused or deleted meanwhile."""
 
         def allowance(ledger: Ledger) -> int:
             if ledger.campaign.uid != loop.campaign.uid or ledger.campaign.pause_reason is not None:
                 return 0
-            return min(max(ledger.definition.parallel - ledger.count(State.PENDING), 0), ledger.budget_left())
+            return min(max(pending - ledger.count(State.PENDING), 0), ledger.budget_left())
 
         with suppress(NotFound):
             self._suggest(api.SuggestTrialsRequest(campaign=loop.campaign.name), allowance)
@@ -74,11 +62,10 @@ class Suggester:
                     definition, wanted = ledger.definition, allowance(ledger)
                     # A strategy with no model needs the trials only to avoid repeats, and those are rare. It first
                     # goes without them, so that its cost does not grow with the campaign.
-                    informed = wanted > 0 and (definition.strategy.uses_model or attempt > 0)
-                    evidence = gather(ledger) if informed else None
-                fixed = definition.space.read_some(request.fixed, "fixed")
-                definition.space.require_inside(fixed, "fixed")
-                proposal = self._propose(ledger, evidence, wanted, fixed)
+                    informed = wanted > 0 and (definition.strategy.uses_model or definition.has_families or attempt > 0)
+                    dossier = gather(ledger) if informed else None
+                among = proposals.entrants(definition, request.family, request.fixed)
+                proposal = self._proposer.propose(ledger, dossier, wanted, among)
                 with self._store.write() as books:
                     deadline.check()
                     if not isinstance(ledger := books.open_or_answer(request, api.SuggestTrialsResponse), Ledger):
@@ -88,16 +75,6 @@ class Suggester:
                         books.remember(request, request.campaign, answer)
                         return answer
         raise Unavailable("the campaign kept changing while the suggestion was computed; try again")
-
-    def require_feasible(self, definition: Definition) -> None:
-        """Refuses constraints that a bounded search finds no setting for. Candidates were checked one by one."""
-        if not definition.constraints.on_parameters or definition.candidates is not None:
-            return
-        request = definition.propose_request(1)
-        request.strategy = "random"
-        if not self._services.candidate.call(lambda stub: stub.Propose, request).settings:
-            problem = "no setting was found that keeps them all; loosen one, or change the bounds or the steps"
-            raise InvalidArgument(problem, field="constraints")
 
     @contextmanager
     def _turn(self, campaign: str) -> Iterator[None]:
@@ -111,49 +88,34 @@ class Suggester:
         finally:
             queue.release()
 
-    def _propose(self, ledger: Ledger, evidence: Evidence | None, wanted: int, fixed: Setting) -> _Proposal:
-        campaign, definition, warm_start = ledger.campaign, ledger.definition, ledger.campaign.warm_start
-        if not wanted:
-            return _Proposal(campaign, 0, [], warm_start)
-        request = definition.propose_request(wanted)
-        request.step = campaign.suggested
-        request.fixed.extend(to_values(fixed))
-        if evidence is not None:
-            pending = evidence.teaching(State.PENDING)
-            tried = ~pending
-            if definition.strategy.uses_model and (fit := evidence.fit_request(definition.decisive, warm_start)):
-                fitted = self._services.surrogate.call(lambda stub: stub.Fit, fit, brief=fit.ByteSize() < _BRIEF_BYTES)
-                request.model.CopyFrom(fitted.model)
-                warm_start = fitted.warm_start
-                modelled = evidence.teaching(State.COMPLETED) | evidence.teaching(State.FAILED)
-                tried &= ~modelled | (evidence.actual != evidence.planned).any(axis=1)
-            for table, chosen in ((request.pending, pending), (request.tried, tried)):
-                if chosen.any():
-                    table.CopyFrom(tables.write(definition.space, evidence.planned[chosen]))
-        one_from_few = wanted == 1 and 0 < request.model.ByteSize() < _BRIEF_BYTES
-        brief = (one_from_few or not definition.strategy.uses_model) and not definition.constraints.on_parameters
-        proposed = self._services.candidate.call(lambda stub: stub.Propose, request, brief=brief)
-        settings = [definition.space.read(setting.parameters, "suggestion") for setting in proposed.settings]
-        return _Proposal(campaign, wanted, settings, warm_start)
 
-
-def _still_right(ledger: Ledger, proposal: _Proposal, allowance: int) -> bool:
+def _still_right(ledger: Ledger, proposal: Proposal, allowance: int) -> bool:
     """A new result does not spoil a suggestion; another suggestion, an update or a smaller allowance does."""
     then, now = proposal.campaign, ledger.campaign
     if (then.uid, then.revision, then.suggested) != (now.uid, now.revision, now.suggested):
         return False
-    return allowance >= proposal.wanted and (ledger.definition.spec.replicates or not ledger.has_any(proposal.settings))
+    settings = ((trial.family, trial.parameters) for trial in proposal.trials)
+    return allowance >= proposal.wanted and (ledger.definition.spec.replicates or not ledger.has_any(settings))
 
 
 def _commit(
-    ledger: Ledger, proposal: _Proposal, request: api.SuggestTrialsRequest, labels: Mapping[str, str]
+    ledger: Ledger, proposal: Proposal, request: api.SuggestTrialsRequest, labels: Mapping[str, str]
 ) -> api.SuggestTrialsResponse:
-    new = trials.queue(ledger, proposal.settings, Origin.SUGGESTED, labels)
+    definition, stored = ledger.definition, trials.queue(ledger, proposal.trials, labels)
+    new = [trial for trial in stored if not trial.invalid]
     shortfall = "budget" if len(new) < (request.count or 1) else ""
-    if len(new) < proposal.wanted:
+    if proposal.invalid_in_a_row == shapes.MOST_INVALID:
+        shortfall = "invalid"
+        if definition.closed_loop:
+            problem = f"{shapes.MOST_INVALID} shapes in a row were invalid; change the bounds of their parameters"
+            campaigns.pause(ledger, f"{problem}. The last: {stored[-1].reason}")
+    elif len(new) < proposal.wanted:
         # Other fixed values, or another shared one, may still have settings left.
-        shortfall = "fixed" if request.fixed else "shared" if new and ledger.definition.space.shared else "exhausted"
-    if new or shortfall == "exhausted":
-        suggested = ledger.campaign.suggested + len(new)
-        ledger.update_campaign(suggested=suggested, exhausted=shortfall == "exhausted", warm_start=proposal.warm_start)
-    return api.SuggestTrialsResponse(trials=messages.write_trials(ledger.definition, new), shortfall=shortfall)
+        shared = new and any(family.space.shared for family in definition.families.values())
+        shortfall = "fixed" if request.fixed or request.family else "shared" if shared else "exhausted"
+    if stored or shortfall == "exhausted":
+        suggested, exhausted = ledger.campaign.suggested + len(stored), shortfall == "exhausted"
+        ledger.update_campaign(suggested=suggested, exhausted=exhausted, warm_starts=proposal.warm_starts)
+        if proposal.chances != ledger.campaign.chances:
+            ledger.update_campaign(chances=proposal.chances)
+    return api.SuggestTrialsResponse(trials=messages.write_trials(definition, new), shortfall=shortfall)

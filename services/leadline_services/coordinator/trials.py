@@ -10,7 +10,6 @@ from leadline_services import checks
 from leadline_services.coordinator import lifecycle, messages
 from leadline_services.coordinator.lifecycle import Origin, State, Trial
 from leadline_services.coordinator.store.ledger import Ledger
-from leadline_services.space import Setting
 
 
 def fetch(ledger: Ledger, ids: Sequence[int], field: str) -> list[Trial]:
@@ -27,18 +26,23 @@ def fetch(ledger: Ledger, ids: Sequence[int], field: str) -> list[Trial]:
     return [found[trial_id] for trial_id in ids]
 
 
-def queue(ledger: Ledger, settings: Sequence[Setting], origin: Origin, labels: Mapping[str, str]) -> list[Trial]:
-    """Stores new pending trials."""
-    ids = ledger.new_ids(len(settings))
-    new = [Trial(trial_id, origin, setting) for trial_id, setting in zip(ids, settings, strict=True)]
-    return _insert(ledger, [_labelled(trial, labels, "labels") for trial in new])
+def queue(ledger: Ledger, drafts: Sequence[Trial], labels: Mapping[str, str]) -> list[Trial]:
+    """Gives new trials their ids, and stores them. The labels are for those that are to be run."""
+    ids = ledger.new_ids(len(drafts))
+    new = [each if each.id == n else replace(each, id=n) for n, each in zip(ids, drafts, strict=True)]
+    return _insert(ledger, [trial if trial.invalid else _labelled(trial, labels, "labels") for trial in new])
 
 
 def repeat(ledger: Ledger, trial_id: int, labels: Mapping[str, str]) -> Trial:
     (original,) = fetch(ledger, [trial_id], "trial_id")
-    ledger.definition.require_runnable(original.parameters, "trial.parameters")
+    if original.origin is Origin.BASELINE or original.invalid:
+        what = "an invalid shape" if original.invalid else "the baseline"
+        raise FailedPrecondition(
+            f"trial {trial_id} is {what}, with no setting to run; choose another", field="trial_id"
+        )
+    ledger.definition.families[original.family].require_runnable(original.parameters, "trial.parameters")
     _require_budget(ledger, 1, "trial_id")
-    return queue(ledger, [original.parameters], Origin.REPEATED, labels)[0]
+    return queue(ledger, [Trial(0, Origin.REPEATED, original.parameters, family=original.family)], labels)[0]
 
 
 def add(ledger: Ledger, additions: Sequence[api.NewTrial], field: str) -> list[Trial]:
@@ -47,13 +51,14 @@ def add(ledger: Ledger, additions: Sequence[api.NewTrial], field: str) -> list[T
     definition, new = ledger.definition, []
     for at, (trial_id, addition) in enumerate(zip(ledger.new_ids(len(additions)), additions, strict=True)):
         path = f"{field}[{at}]"
-        setting = definition.space.read(addition.parameters, f"{path}.parameters")
-        outcome = messages.read_outcome(definition, addition, path)
+        family = definition.family_of(addition.family, addition.parameters, f"{path}.family")
+        setting = family.space.read(addition.parameters, f"{path}.parameters")
+        outcome = messages.read_outcome(definition, family.name, addition, path)
         if outcome.state is State.PENDING:
-            definition.require_runnable(setting, f"{path}.parameters")
-            trial = Trial(trial_id, Origin.ADDED, setting)
+            family.require_runnable(setting, f"{path}.parameters")
+            trial = Trial(trial_id, Origin.ADDED, setting, family=family.name)
         else:
-            trial, _ = lifecycle.apply(Trial(trial_id, Origin.IMPORTED, setting), outcome, path)
+            trial, _ = lifecycle.apply(Trial(trial_id, Origin.IMPORTED, setting, family=family.name), outcome, path)
         if addition.excluded:
             why = checks.text(addition.exclusion_reason, f"{path}.exclusion_reason", limits.REASON_LENGTH)
             trial = replace(trial, exclusion=why)
@@ -66,7 +71,10 @@ def report(ledger: Ledger, reports: Sequence[api.Report]) -> list[Trial]:
     limits.at_most(len(reports), limits.TRIALS, "reports", "reports")
     stored = fetch(ledger, [report.trial_id for report in reports], "reports[{}].trial_id")
     paths = [f"reports[{at}]" for at in range(len(reports))]
-    outcomes = [messages.read_outcome(ledger.definition, r, path) for r, path in zip(reports, paths, strict=True)]
+    outcomes = [
+        messages.read_outcome(ledger.definition, trial.family, r, path)
+        for trial, r, path in zip(stored, reports, paths, strict=True)
+    ]
     labels = [messages.read_labels(r.labels, f"{path}.labels") for r, path in zip(reports, paths, strict=True)]
     return label(ledger, end(ledger, stored, outcomes), labels)
 
@@ -112,6 +120,8 @@ def _labelled(trial: Trial, changes: Mapping[str, str], field: str) -> Trial:
 def _insert(ledger: Ledger, new: list[Trial]) -> list[Trial]:
     ledger.insert(new)
     ledger.record((trial.origin, trial, trial.reason) for trial in new)
+    if invalid := [("failed", trial, trial.reason) for trial in new if trial.invalid]:
+        ledger.record(invalid)
     if excluded := [("excluded", trial, trial.exclusion) for trial in new if trial.exclusion is not None]:
         ledger.record(excluded)
     return new

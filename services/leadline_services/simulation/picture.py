@@ -1,8 +1,12 @@
-"""Draws the end of a run from its final line: the flow, the particles, the deposit and the history of its rate."""
+"""Draws the end of a run from its final line: the flow, the particles, the deposit and the history of its rate.
+
+Also draws how a search converged.
+"""
 
 import io
 import json
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import matplotlib
@@ -14,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, unknown
+from leadline.v1.simulation_pb2 import Curve
 from leadline_services.parameters import Array
 from leadline_services.simulation.transcript import FINAL_LINE_BYTES
 
@@ -41,13 +46,48 @@ class _Scene:
     area: float
 
 
-def draw(details: str, format: str, title: str) -> bytes:
+def _render(paint: Callable[[Figure], None], size: tuple[float, float], format: str, title: str) -> bytes:
     if format not in _FORMATS:
         raise InvalidArgument(unknown("format", format, _FORMATS), field="format")
-    limits.at_most(len(details), 2 * FINAL_LINE_BYTES, "characters", "details")  # a client may have spelt it anew
-    scene, file = _read(details), io.BytesIO()
+    file = io.BytesIO()
     with _DRAWING, matplotlib.rc_context({"font.size": 10, "text.parse_math": False, "svg.hashsalt": "leadline"}):
-        figure = Figure(figsize=(11, 6.8), layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.09))
+        figure = Figure(figsize=size, layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.09))
+        paint(figure)
+        figure.suptitle("".join(filter(str.isprintable, title)), color=_INK, fontweight="bold", wrap=True)
+        figure.savefig(file, format=format, dpi=130, metadata={"Date": None})
+    return file.getvalue()
+
+
+def convergence(curves: Sequence[Curve], quantity: str, format: str, title: str) -> bytes:
+    limits.at_most(len(curves), limits.FAMILIES, "curves", "curves")
+    limits.at_most(sum(len(curve.trials) for curve in curves), limits.TRIALS, "trials", "curves")
+    for at, curve in enumerate(curves):
+        finite = (np.abs([*curve.values, *curve.best]) <= limits.MAGNITUDE).all()
+        if not (finite and len(curve.trials) == len(curve.values) == len(curve.best)):
+            raise InvalidArgument("needs a finite value and best for each trial", field=f"curves[{at}]")
+    last = max(max(curve.trials, default=0) for curve in curves)
+
+    def paint(figure: Figure) -> None:
+        axes, lines = figure.subplots(), []
+        for curve in curves:
+            held = ([*curve.trials, last], [*curve.best, curve.best[-1]]) if curve.trials else ([], [])
+            lines += axes.step(*held, where="post", linewidth=2)
+            axes.scatter(list(curve.trials), list(curve.values), s=14, color=lines[-1].get_color(), alpha=0.45)
+        axes.set(xlabel="trial", ylabel=quantity)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+        if any(curve.name for curve in curves):
+            names = [f"{curve.name} ({len(curve.trials)})" for curve in curves]
+            figure.legend(lines, names, loc="outside right center", title="family (results)", frameon=False)
+
+    return _render(paint, (8, 4.2), format, title)
+
+
+def draw(details: str, format: str, title: str) -> bytes:
+    limits.at_most(len(details), 2 * FINAL_LINE_BYTES, "characters", "details")  # a client may have spelt it anew
+
+    def paint(figure: Figure) -> None:
+        scene = _read(details)
         flow, deposit = figure.subfigures(1, 2, width_ratios=(3, 2), squeeze=False)[0]
         above, below = flow.subplots(2)
         swirl = float(np.quantile(np.abs(scene.vorticity), 0.97)) or 1.0  # the wall's own is far above the wake's
@@ -57,9 +97,8 @@ def draw(details: str, format: str, title: str) -> bytes:
         above, below = deposit.subplots(2)
         _close_up(above, scene)
         _history(below, scene)
-        figure.suptitle("".join(filter(str.isprintable, title)), color=_INK, fontweight="bold", wrap=True)
-        figure.savefig(file, format=format, dpi=130, metadata={"Date": None})
-    return file.getvalue()
+
+    return _render(paint, (11, 6.8), format, title)
 
 
 def _read(details: str) -> _Scene:

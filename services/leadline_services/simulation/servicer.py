@@ -82,6 +82,11 @@ class SimulationServicer:
         from leadline_services.simulation import picture  # Matplotlib takes half a second to load
 
         title = checks.text(request.title, "title", _LONGEST_TITLE)
+        if request.curves:
+            quantity = checks.text(request.quantity, "quantity", _LONGEST_TITLE)
+            return pb.DrawResponse(
+                picture=picture.convergence(request.curves, quantity, request.format or "png", title)
+            )
         return pb.DrawResponse(picture=picture.draw(request.details, request.format or "png", title))
 
     def _configure(self, message: space_pb2.Simulator) -> tuple[Settings, Configured]:

@@ -12,17 +12,20 @@ Remote = Annotated[str | None, Option(metavar="HOST:PORT", help="Call this servi
 
 
 def serve(
-    service: Annotated[str, Argument(help="coordinator, surrogate, candidate or simulation.")] = "coordinator",
+    service: Annotated[
+        str, Argument(help="coordinator, surrogate, candidate, geometry or simulation.")
+    ] = "coordinator",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free port.")] = PORT,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     metrics_port: Annotated[int, Option(min=0, max=65535, help="For Prometheus. 0 takes a free port.")] = 0,
     data: Annotated[Path, Option(metavar="FOLDER", envvar=FOLDER_VARIABLE, help="Where to keep data.")] = Path(FOLDER),
     surrogate: Remote = None,
     candidate: Remote = None,
+    geometry: Remote = None,
     simulation: Remote = None,
 ) -> None:
     """Run the coordinator with all it needs, or one other service."""
-    given = {"surrogate": surrogate, "candidate": candidate, "simulation": simulation}
+    given = {"surrogate": surrogate, "candidate": candidate, "geometry": geometry, "simulation": simulation}
     remotes = {name: address for name, address in given.items() if address}
     with needs_server_extra():
         from leadline_services import serve as services

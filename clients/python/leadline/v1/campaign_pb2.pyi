@@ -31,7 +31,7 @@ class _CampaignStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Campaig
     CAMPAIGN_STATE_PAUSED: _CampaignState.ValueType  # 2
     """Waiting for a person: see Campaign.reason."""
     CAMPAIGN_STATE_FINISHED: _CampaignState.ValueType  # 3
-    """Nothing is pending, and the budget or the space has no more."""
+    """Nothing is pending, and the budget or the space has no more, and the checks are done."""
 
 class CampaignState(_CampaignState, metaclass=_CampaignStateEnumTypeWrapper):
     """Whether a campaign hands out trials. It takes results in every state."""
@@ -41,7 +41,7 @@ CAMPAIGN_STATE_ACTIVE: CampaignState.ValueType  # 1
 CAMPAIGN_STATE_PAUSED: CampaignState.ValueType  # 2
 """Waiting for a person: see Campaign.reason."""
 CAMPAIGN_STATE_FINISHED: CampaignState.ValueType  # 3
-"""Nothing is pending, and the budget or the space has no more."""
+"""Nothing is pending, and the budget or the space has no more, and the checks are done."""
 Global___CampaignState: _TypeAlias = CampaignState  # noqa: Y015
 
 class _TrialState:
@@ -96,12 +96,16 @@ class CampaignSpec(_message.Message):
     CONSTRAINTS_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
+    FAMILIES_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 100 characters, unique on a server."""
     seed: _builtins.int
     """Fixes all randomness: the same calls, made one at a time, give the same suggestions."""
     budget: _builtins.int
-    """The most trials to run. It counts pending, completed and failed trials, except results added from elsewhere."""
+    """The most trials to run. It counts pending, completed and failed trials, except results added from elsewhere,
+    invalid shapes and checks.
+    """
     parallel: _builtins.int
     """The most simulations at once. Unset means 1."""
     replicates: _builtins.bool
@@ -109,12 +113,12 @@ class CampaignSpec(_message.Message):
     model: _builtins.str
     """"gp". Empty lets the server choose."""
     strategy: _builtins.str
-    """"default" or "random". Empty means "default"."""
+    """"default", "thompson" or "random". Empty means "default"."""
     exact: _builtins.bool
     """Whether results are free of noise, so that the best trial is simply the best measured. A simulator that is sets it."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
-        """May be left out when a simulator is named: it describes its own."""
+        """May be left out when a simulator is named: it describes its own. With families, those that all of them have."""
 
     @_builtins.property
     def objectives(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Objective]:
@@ -136,6 +140,16 @@ class CampaignSpec(_message.Message):
     def candidates(self) -> _space_pb2.Table:
         """If given, only these rows are suggested. It has one column for each parameter, and every row lies in the space."""
 
+    @_builtins.property
+    def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___Family]:
+        """Up to 100 ways to reach the same objectives, each with parameters of its own. Every trial belongs to one.
+        A constraint above applies to each family that has all its names.
+        """
+
+    @_builtins.property
+    def checks(self) -> _space_pb2.Checks:
+        """How a closed loop ends. What is left out is the simulator's."""
+
     def __init__(
         self,
         *,
@@ -153,10 +167,12 @@ class CampaignSpec(_message.Message):
         constraints: _abc.Iterable[_builtins.str] | None = ...,
         candidates: _space_pb2.Table | None = ...,
         exact: _builtins.bool = ...,
+        families: _abc.Iterable[Global___Family] | None = ...,
+        checks: _space_pb2.Checks | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "constraints", b"constraints", "exact", b"exact", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
@@ -168,6 +184,85 @@ class CampaignSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__parallel) -> _WhichOneofReturnType__parallel | None: ...
 
 Global___CampaignSpec: _TypeAlias = CampaignSpec  # noqa: Y015
+
+@_typing.final
+class Family(_message.Message):
+    """One synthesis route, say, or one way of describing shapes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    CONSTRAINTS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Unique in the campaign, whatever the letter case."""
+    shape: _builtins.str
+    """One of the names from ListShapeFamilies. Each trial then has an outline, which its simulation is given."""
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
+        """Its own. Another family may use the same name with another range. With a shape, they narrow the shape's."""
+
+    @_builtins.property
+    def constraints(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conditions that hold in this family only."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        parameters: _abc.Iterable[_space_pb2.Parameter] | None = ...,
+        shape: _builtins.str = ...,
+        constraints: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["constraints", b"constraints", "name", b"name", "parameters", b"parameters", "shape", b"shape"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Family: _TypeAlias = Family  # noqa: Y015
+
+@_typing.final
+class FamilyStanding(_message.Message):
+    """How one family is doing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TRIALS_FIELD_NUMBER: _builtins.int
+    BEST_TRIAL_ID_FIELD_NUMBER: _builtins.int
+    BEST_RESULTS_FIELD_NUMBER: _builtins.int
+    CHANCE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    trials: _builtins.int
+    """Its trials in any state, without checks."""
+    best_trial_id: _builtins.int
+    """Its best trial on measurements alone; 0 while there is none."""
+    chance: _builtins.float
+    """That it holds the optimum, as of the last suggestion or the end of the loop. Unset with the strategy "random"."""
+    @_builtins.property
+    def best_results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]:
+        """That trial's objectives."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        trials: _builtins.int = ...,
+        best_trial_id: _builtins.int = ...,
+        best_results: _abc.Iterable[_space_pb2.Measurement] | None = ...,
+        chance: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chance", b"_chance", "chance", b"chance"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chance", b"_chance", "best_results", b"best_results", "best_trial_id", b"best_trial_id", "chance", b"chance", "name", b"name", "trials", b"trials"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__chance: _TypeAlias = _typing.Literal["chance"]  # noqa: Y015
+    _WhichOneofArgType__chance: _TypeAlias = _typing.Literal["_chance", b"_chance"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chance) -> _WhichOneofReturnType__chance | None: ...
+
+Global___FamilyStanding: _TypeAlias = FamilyStanding  # noqa: Y015
 
 @_typing.final
 class Campaign(_message.Message):
@@ -188,6 +283,8 @@ class Campaign(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     CANDIDATE_COUNT_FIELD_NUMBER: _builtins.int
+    FAMILIES_FIELD_NUMBER: _builtins.int
+    PENDING_CHECKS_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     """Differs between two campaigns that had the same name in turn."""
     state: Global___CampaignState.ValueType
@@ -206,9 +303,15 @@ class Campaign(_message.Message):
     """Counts the versions of the spec, from 1."""
     candidate_count: _builtins.int
     """How many rows the spec's candidates have; 0 without any."""
+    pending_checks: _builtins.int
+    """How many of the pending trials are checks or the baseline."""
     @_builtins.property
     def spec(self) -> Global___CampaignSpec:
         """With what the simulator describes filled in. The candidates and a simulator's table are left out."""
+
+    @_builtins.property
+    def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___FamilyStanding]:
+        """In the spec's order. ListCampaigns leaves them out."""
 
     def __init__(
         self,
@@ -226,10 +329,12 @@ class Campaign(_message.Message):
         create_time: _builtins.str = ...,
         revision: _builtins.int = ...,
         candidate_count: _builtins.int = ...,
+        families: _abc.Iterable[Global___FamilyStanding] | None = ...,
+        pending_checks: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "candidate_count", b"candidate_count", "completed", b"completed", "create_time", b"create_time", "failed", b"failed", "lost", b"lost", "pending", b"pending", "reason", b"reason", "revision", b"revision", "spec", b"spec", "spent", b"spent", "state", b"state", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "candidate_count", b"candidate_count", "completed", b"completed", "create_time", b"create_time", "failed", b"failed", "families", b"families", "lost", b"lost", "pending", b"pending", "pending_checks", b"pending_checks", "reason", b"reason", "revision", b"revision", "spec", b"spec", "spent", b"spent", "state", b"state", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -279,19 +384,27 @@ class Trial(_message.Message):
     ACTUAL_FIELD_NUMBER: _builtins.int
     EXCLUDED_FIELD_NUMBER: _builtins.int
     EXCLUSION_REASON_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
+    CHECK_OF_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Counts from 1 within the campaign."""
     state: Global___TrialState.ValueType
     reason: _builtins.str
     """Why it failed, was lost or was abandoned."""
     origin: _builtins.str
-    """"suggested", "added" (to be run), "repeated", or "imported" (a result from elsewhere)."""
+    """"suggested", "added" (to be run), "repeated", "imported" (a result from elsewhere), "check" or "baseline".
+    The last two teach nothing and cost no budget: see Checks.
+    """
     create_time: _builtins.str
     end_time: _builtins.str
     """Empty while it is pending."""
     excluded: _builtins.bool
     """An excluded trial teaches nothing and is never the best."""
     exclusion_reason: _builtins.str
+    family: _builtins.str
+    """Empty in a campaign without families, and for the baseline."""
+    check_of: _builtins.int
+    """Of a check: the trial that it runs again."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
         """As planned, in the campaign's order."""
@@ -321,10 +434,12 @@ class Trial(_message.Message):
         actual: _abc.Iterable[_space_pb2.Value] | None = ...,
         excluded: _builtins.bool = ...,
         exclusion_reason: _builtins.str = ...,
+        family: _builtins.str = ...,
+        check_of: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "create_time", b"create_time", "end_time", b"end_time", "excluded", b"excluded", "exclusion_reason", b"exclusion_reason", "id", b"id", "labels", b"labels", "origin", b"origin", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "check_of", b"check_of", "create_time", b"create_time", "end_time", b"end_time", "excluded", b"excluded", "exclusion_reason", b"exclusion_reason", "family", b"family", "id", b"id", "labels", b"labels", "origin", b"origin", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -345,13 +460,14 @@ class Event(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     ACTUAL_FIELD_NUMBER: _builtins.int
     ATTEMPT_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
     sequence: _builtins.int
     """Counts from 1 within the campaign, without gaps."""
     time: _builtins.str
     kind: _builtins.str
     """Of a campaign: "created", "updated" (the reason says what changed), "paused", "resumed".
-    Of a trial: "suggested", "added", "repeated", "imported", "completed", "failed", "lost", "abandoned",
-    "corrected", "labelled", "excluded", "included", "retried" (a simulation was lost and gets another attempt).
+    Of a trial: "suggested", "added", "repeated", "imported", "check", "baseline", "completed", "failed", "lost",
+    "abandoned", "corrected", "labelled", "excluded", "included", "retried" (a lost simulation gets another attempt).
     Later releases may add kinds.
     """
     trial_id: _builtins.int
@@ -362,6 +478,8 @@ class Event(_message.Message):
     """The reason that was given, if any."""
     attempt: _builtins.int
     """Of "retried" only: the attempt that comes next, 2 or 3."""
+    family: _builtins.str
+    """The trial's family."""
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]: ...
     @_builtins.property
@@ -380,10 +498,11 @@ class Event(_message.Message):
         reason: _builtins.str = ...,
         actual: _abc.Iterable[_space_pb2.Value] | None = ...,
         attempt: _builtins.int = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "attempt", b"attempt", "kind", b"kind", "reason", b"reason", "results", b"results", "sequence", b"sequence", "state", b"state", "time", b"time", "trial_id", b"trial_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "attempt", b"attempt", "family", b"family", "kind", b"kind", "reason", b"reason", "results", b"results", "sequence", b"sequence", "state", b"state", "time", b"time", "trial_id", b"trial_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

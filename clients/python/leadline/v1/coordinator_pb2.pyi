@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from leadline.v1 import campaign_pb2 as _campaign_pb2
+from leadline.v1 import geometry_pb2 as _geometry_pb2
 from leadline.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
@@ -383,17 +384,22 @@ class SuggestTrialsRequest(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     FIXED_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     count: _builtins.int
     """At most 1,000. 0 means 1."""
     request_id: _builtins.str
+    family: _builtins.str
+    """Suggests from this family only."""
     @_builtins.property
     def labels(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Label]:
         """Put on each new trial."""
 
     @_builtins.property
     def fixed(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
-        """Values that each of these trials must have, such as today's humidity. They must lie in the space."""
+        """Values that each of these trials must have, such as today's humidity. They must lie in the space.
+        Only the families that allow them all take part.
+        """
 
     def __init__(
         self,
@@ -403,10 +409,11 @@ class SuggestTrialsRequest(_message.Message):
         labels: _abc.Iterable[_campaign_pb2.Label] | None = ...,
         request_id: _builtins.str = ...,
         fixed: _abc.Iterable[_space_pb2.Value] | None = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "count", b"count", "fixed", b"fixed", "labels", b"labels", "request_id", b"request_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "count", b"count", "family", b"family", "fixed", b"fixed", "labels", b"labels", "request_id", b"request_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -422,7 +429,8 @@ class SuggestTrialsResponse(_message.Message):
     SHORTFALL_FIELD_NUMBER: _builtins.int
     shortfall: _builtins.str
     """Why there are fewer than were asked for: "budget"; "exhausted" when the space has no more; "fixed" or "shared"
-    when it has no more with the fixed values, or with the value that this batch shares. Otherwise empty.
+    when it has no more with the fixed values or family, or with the value that this batch shares; "invalid" after
+    twenty invalid shapes in a row. Otherwise empty. Invalid shapes are stored as failed trials, and not returned.
     """
     @_builtins.property
     def trials(self) -> _containers.RepeatedCompositeFieldContainer[_campaign_pb2.Trial]: ...
@@ -454,12 +462,15 @@ class NewTrial(_message.Message):
     ACTUAL_FIELD_NUMBER: _builtins.int
     EXCLUDED_FIELD_NUMBER: _builtins.int
     EXCLUSION_REASON_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
     state: _campaign_pb2.TrialState.ValueType
     """Unset means completed if there are results, and otherwise pending: a trial to run."""
     reason: _builtins.str
     excluded: _builtins.bool
     """Stores it as ExcludeTrials would leave it."""
     exclusion_reason: _builtins.str
+    family: _builtins.str
+    """May be left out if just one family has exactly these parameters."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
         """A value for every parameter. A trial to run must lie in the space and keep the constraints; one that has ended
@@ -485,10 +496,11 @@ class NewTrial(_message.Message):
         actual: _abc.Iterable[_space_pb2.Value] | None = ...,
         excluded: _builtins.bool = ...,
         exclusion_reason: _builtins.str = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "excluded", b"excluded", "exclusion_reason", b"exclusion_reason", "labels", b"labels", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actual", b"actual", "excluded", b"excluded", "exclusion_reason", b"exclusion_reason", "family", b"family", "labels", b"labels", "parameters", b"parameters", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -989,21 +1001,27 @@ class Leader(_message.Message):
 
     TRIAL_FIELD_NUMBER: _builtins.int
     ESTIMATES_FIELD_NUMBER: _builtins.int
+    CHECK_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def trial(self) -> _campaign_pb2.Trial: ...
     @_builtins.property
     def estimates(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Estimate]:
         """For each result that is so noisy that the trial was judged by the model's median instead of its measurement."""
 
+    @_builtins.property
+    def check(self) -> _campaign_pb2.Trial:
+        """Its check, once that has ended."""
+
     def __init__(
         self,
         *,
         trial: _campaign_pb2.Trial | None = ...,
         estimates: _abc.Iterable[_space_pb2.Estimate] | None = ...,
+        check: _campaign_pb2.Trial | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["trial", b"trial"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "trial", b"trial"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["estimates", b"estimates", "trial", b"trial"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["check", b"check", "estimates", b"estimates", "trial", b"trial"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1011,13 +1029,16 @@ Global___Leader: _TypeAlias = Leader  # noqa: Y015
 
 @_typing.final
 class GetBestResponse(_message.Message):
-    """The best so far, of the trials that are completed, not excluded, in the space and within every constraint."""
+    """The best so far, of the trials that are completed, not excluded, in the space and within every constraint.
+    Once the checks have ended, their results decide among the trials that were checked.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     LEADERS_FIELD_NUMBER: _builtins.int
     RECOMMENDED_FIELD_NUMBER: _builtins.int
     LUCKIEST_FIELD_NUMBER: _builtins.int
+    BASELINE_FIELD_NUMBER: _builtins.int
     recommended: _builtins.int
     """The index of the leader to take if only one is wanted: the nearest to the ideal, with each objective scaled to
     its range among the leaders.
@@ -1030,16 +1051,21 @@ class GetBestResponse(_message.Message):
     def luckiest(self) -> _campaign_pb2.Trial:
         """The trial that would be recommended on its measurements alone."""
 
+    @_builtins.property
+    def baseline(self) -> _campaign_pb2.Trial:
+        """The checks' baseline, once it has completed."""
+
     def __init__(
         self,
         *,
         leaders: _abc.Iterable[Global___Leader] | None = ...,
         recommended: _builtins.int = ...,
         luckiest: _campaign_pb2.Trial | None = ...,
+        baseline: _campaign_pb2.Trial | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["luckiest", b"luckiest"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "luckiest", b"luckiest"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["leaders", b"leaders", "luckiest", b"luckiest", "recommended", b"recommended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["baseline", b"baseline", "leaders", b"leaders", "luckiest", b"luckiest", "recommended", b"recommended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1053,7 +1079,10 @@ class PredictRequest(_message.Message):
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
+    family: _builtins.str
+    """Of all the settings. May be left out if just one family has exactly their parameters."""
     @_builtins.property
     def settings(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Setting]:
         """At most 10,000. They may lie outside the bounds."""
@@ -1063,10 +1092,11 @@ class PredictRequest(_message.Message):
         *,
         campaign: _builtins.str = ...,
         settings: _abc.Iterable[_space_pb2.Setting] | None = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "family", b"family", "settings", b"settings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1103,15 +1133,19 @@ class AssessModelRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
+    family: _builtins.str
+    """Each family has its own model. Empty means the family of the best-measured trial."""
     def __init__(
         self,
         *,
         campaign: _builtins.str = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "family", b"family"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1124,6 +1158,8 @@ class AssessModelResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ASSESSMENTS_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
+    family: _builtins.str
     @_builtins.property
     def assessments(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Assessment]:
         """One for each result that has two or more measurements."""
@@ -1132,10 +1168,11 @@ class AssessModelResponse(_message.Message):
         self,
         *,
         assessments: _abc.Iterable[_space_pb2.Assessment] | None = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments", "family", b"family"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1151,9 +1188,12 @@ class GetSlicesRequest(_message.Message):
     THROUGH_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     points: _builtins.int
     """The most points along a number, from 2. 0 means 21, or as many as fit. A category has one for each choice."""
+    family: _builtins.str
+    """Empty means, of the families that have the parameters named here, that of the best-measured trial."""
     @_builtins.property
     def through(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
         """The setting that the slices pass through. Parameters that are left out take the best trial's values."""
@@ -1169,10 +1209,11 @@ class GetSlicesRequest(_message.Message):
         through: _abc.Iterable[_space_pb2.Value] | None = ...,
         parameters: _abc.Iterable[_builtins.str] | None = ...,
         points: _builtins.int = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "parameters", b"parameters", "points", b"points", "through", b"through"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "family", b"family", "parameters", b"parameters", "points", b"points", "through", b"through"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1221,6 +1262,8 @@ class GetSlicesResponse(_message.Message):
 
     THROUGH_FIELD_NUMBER: _builtins.int
     SLICES_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
+    family: _builtins.str
     @_builtins.property
     def through(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
         """The whole setting that they pass through."""
@@ -1232,10 +1275,11 @@ class GetSlicesResponse(_message.Message):
         *,
         through: _abc.Iterable[_space_pb2.Value] | None = ...,
         slices: _abc.Iterable[Global___Slice] | None = ...,
+        family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["slices", b"slices", "through", b"through"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["family", b"family", "slices", b"slices", "through", b"through"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1512,6 +1556,7 @@ class DrawPictureRequest(_message.Message):
     DETAILS_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    CONVERGENCE_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     trial_id: _builtins.int
     details: _builtins.str
@@ -1520,6 +1565,8 @@ class DrawPictureRequest(_message.Message):
     """"png" or "svg". Empty means "png"."""
     title: _builtins.str
     """At most 200 characters. Empty means the trial's name."""
+    convergence: _builtins.bool
+    """In place of a trial: the campaign's first objective against the trial, by family."""
     def __init__(
         self,
         *,
@@ -1528,10 +1575,11 @@ class DrawPictureRequest(_message.Message):
         details: _builtins.str = ...,
         format: _builtins.str = ...,
         title: _builtins.str = ...,
+        convergence: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "details", b"details", "format", b"format", "title", b"title", "trial_id", b"trial_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "convergence", b"convergence", "details", b"details", "format", b"format", "title", b"title", "trial_id", b"trial_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1557,3 +1605,107 @@ class DrawPictureResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DrawPictureResponse: _TypeAlias = DrawPictureResponse  # noqa: Y015
+
+@_typing.final
+class ListShapeFamiliesRequest(_message.Message):
+    """Takes nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListShapeFamiliesRequest: _TypeAlias = ListShapeFamiliesRequest  # noqa: Y015
+
+@_typing.final
+class ListShapeFamiliesResponse(_message.Message):
+    """Every shape."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHAPES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def shapes(self) -> _containers.RepeatedCompositeFieldContainer[_geometry_pb2.ShapeFamily]: ...
+    def __init__(
+        self,
+        *,
+        shapes: _abc.Iterable[_geometry_pb2.ShapeFamily] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["shapes", b"shapes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListShapeFamiliesResponse: _TypeAlias = ListShapeFamiliesResponse  # noqa: Y015
+
+@_typing.final
+class GetOutlineRequest(_message.Message):
+    """What to build: either a campaign and a trial, or a shape and its parameters."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGN_FIELD_NUMBER: _builtins.int
+    TRIAL_ID_FIELD_NUMBER: _builtins.int
+    SHAPE_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    EXPORT_FIELD_NUMBER: _builtins.int
+    campaign: _builtins.str
+    trial_id: _builtins.int
+    shape: _builtins.str
+    export: _builtins.str
+    """"svg" or "coordinates" to get the outline as text too."""
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
+        """One that is left out takes the middle of its range."""
+
+    def __init__(
+        self,
+        *,
+        campaign: _builtins.str = ...,
+        trial_id: _builtins.int = ...,
+        shape: _builtins.str = ...,
+        parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
+        export: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "export", b"export", "parameters", b"parameters", "shape", b"shape", "trial_id", b"trial_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOutlineRequest: _TypeAlias = GetOutlineRequest  # noqa: Y015
+
+@_typing.final
+class GetOutlineResponse(_message.Message):
+    """As in BuildShapeResponse."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTLINE_FIELD_NUMBER: _builtins.int
+    INVALID_FIELD_NUMBER: _builtins.int
+    EXPORTED_FIELD_NUMBER: _builtins.int
+    invalid: _builtins.str
+    exported: _builtins.str
+    @_builtins.property
+    def outline(self) -> _space_pb2.Outline: ...
+    def __init__(
+        self,
+        *,
+        outline: _space_pb2.Outline | None = ...,
+        invalid: _builtins.str = ...,
+        exported: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exported", b"exported", "invalid", b"invalid", "outline", b"outline"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOutlineResponse: _TypeAlias = GetOutlineResponse  # noqa: Y015

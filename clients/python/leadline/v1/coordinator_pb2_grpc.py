@@ -171,6 +171,16 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureResponse.FromString,
                 _registered_method=True)
+        self.ListShapeFamilies = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/ListShapeFamilies',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.ListShapeFamiliesRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListShapeFamiliesResponse.FromString,
+                _registered_method=True)
+        self.GetOutline = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/GetOutline',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetOutlineRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetOutlineResponse.FromString,
+                _registered_method=True)
 
 
 class CoordinatorServiceServicer:
@@ -362,8 +372,22 @@ class CoordinatorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DrawPicture(self, request, context):
-        """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+        """Draws the flow and the deposit of a stored trial, or of a run from Simulate; or a campaign's convergence.
         FAILED_PRECONDITION if there are no fields to draw.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListShapeFamilies(self, request, context):
+        """Lists the shapes that a family may name, with their parameters.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOutline(self, request, context):
+        """Builds the outline of a stored trial, or of a shape outside any campaign.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -496,6 +520,16 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.DrawPicture,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.DrawPictureResponse.SerializeToString,
+            ),
+            'ListShapeFamilies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListShapeFamilies,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListShapeFamiliesRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.ListShapeFamiliesResponse.SerializeToString,
+            ),
+            'GetOutline': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOutline,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetOutlineRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.GetOutlineResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1185,6 +1219,60 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/DrawPicture',
             leadline_dot_v1_dot_coordinator__pb2.DrawPictureRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.DrawPictureResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListShapeFamilies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/ListShapeFamilies',
+            leadline_dot_v1_dot_coordinator__pb2.ListShapeFamiliesRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.ListShapeFamiliesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOutline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/GetOutline',
+            leadline_dot_v1_dot_coordinator__pb2.GetOutlineRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.GetOutlineResponse.FromString,
             options,
             channel_credentials,
             insecure,

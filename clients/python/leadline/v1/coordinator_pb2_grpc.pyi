@@ -103,9 +103,13 @@ class CoordinatorServiceStub:
     WatchSimulation: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.WatchSimulationRequest, _coordinator_pb2.WatchSimulationResponse]
     """The same as Simulate, with progress on the way. Hanging up stops the run."""
     DrawPicture: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.DrawPictureRequest, _coordinator_pb2.DrawPictureResponse]
-    """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+    """Draws the flow and the deposit of a stored trial, or of a run from Simulate; or a campaign's convergence.
     FAILED_PRECONDITION if there are no fields to draw.
     """
+    ListShapeFamilies: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListShapeFamiliesRequest, _coordinator_pb2.ListShapeFamiliesResponse]
+    """Lists the shapes that a family may name, with their parameters."""
+    GetOutline: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetOutlineRequest, _coordinator_pb2.GetOutlineResponse]
+    """Builds the outline of a stored trial, or of a shape outside any campaign."""
 
 @_typing.type_check_only
 class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
@@ -182,9 +186,13 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     WatchSimulation: _aio.UnaryStreamMultiCallable[_coordinator_pb2.WatchSimulationRequest, _coordinator_pb2.WatchSimulationResponse]  # type: ignore[assignment]
     """The same as Simulate, with progress on the way. Hanging up stops the run."""
     DrawPicture: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.DrawPictureRequest, _coordinator_pb2.DrawPictureResponse]  # type: ignore[assignment]
-    """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+    """Draws the flow and the deposit of a stored trial, or of a run from Simulate; or a campaign's convergence.
     FAILED_PRECONDITION if there are no fields to draw.
     """
+    ListShapeFamilies: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListShapeFamiliesRequest, _coordinator_pb2.ListShapeFamiliesResponse]  # type: ignore[assignment]
+    """Lists the shapes that a family may name, with their parameters."""
+    GetOutline: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetOutlineRequest, _coordinator_pb2.GetOutlineResponse]  # type: ignore[assignment]
+    """Builds the outline of a stored trial, or of a shape outside any campaign."""
 
 class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
     """The public API: campaigns and their trials.
@@ -408,8 +416,24 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _coordinator_pb2.DrawPictureRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.DrawPictureResponse, _abc.Awaitable[_coordinator_pb2.DrawPictureResponse]]:
-        """Draws the flow and the deposit of a stored trial, or of a run from Simulate.
+        """Draws the flow and the deposit of a stored trial, or of a run from Simulate; or a campaign's convergence.
         FAILED_PRECONDITION if there are no fields to draw.
         """
+
+    @_abc_1.abstractmethod
+    def ListShapeFamilies(
+        self,
+        request: _coordinator_pb2.ListShapeFamiliesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ListShapeFamiliesResponse, _abc.Awaitable[_coordinator_pb2.ListShapeFamiliesResponse]]:
+        """Lists the shapes that a family may name, with their parameters."""
+
+    @_abc_1.abstractmethod
+    def GetOutline(
+        self,
+        request: _coordinator_pb2.GetOutlineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.GetOutlineResponse, _abc.Awaitable[_coordinator_pb2.GetOutlineResponse]]:
+        """Builds the outline of a stored trial, or of a shape outside any campaign."""
 
 def add_CoordinatorServiceServicer_to_server(servicer: CoordinatorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

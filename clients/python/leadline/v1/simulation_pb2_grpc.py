@@ -136,6 +136,7 @@ class SimulationServiceServicer:
 
     def Draw(self, request, context):
         """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
+        Or draws how a search converged.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -53,7 +53,9 @@ class SimulationServiceStub:
     ReleaseRun: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.ReleaseRunRequest, _simulation_pb2.ReleaseRunResponse]
     """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
     Draw: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.DrawRequest, _simulation_pb2.DrawResponse]
-    """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more."""
+    """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
+    Or draws how a search converged.
+    """
 
 @_typing.type_check_only
 class SimulationServiceAsyncStub(SimulationServiceStub):
@@ -80,7 +82,9 @@ class SimulationServiceAsyncStub(SimulationServiceStub):
     ReleaseRun: _aio.UnaryUnaryMultiCallable[_simulation_pb2.ReleaseRunRequest, _simulation_pb2.ReleaseRunResponse]  # type: ignore[assignment]
     """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
     Draw: _aio.UnaryUnaryMultiCallable[_simulation_pb2.DrawRequest, _simulation_pb2.DrawResponse]  # type: ignore[assignment]
-    """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more."""
+    """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
+    Or draws how a search converged.
+    """
 
 class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Runs the simulators that the operator provides. A run outlives the service that started it, and is kept
@@ -152,6 +156,8 @@ class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _simulation_pb2.DrawRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_simulation_pb2.DrawResponse, _abc.Awaitable[_simulation_pb2.DrawResponse]]:
-        """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more."""
+        """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
+        Or draws how a search converged.
+        """
 
 def add_SimulationServiceServicer_to_server(servicer: SimulationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

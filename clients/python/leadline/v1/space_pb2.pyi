@@ -590,6 +590,7 @@ class SimulatorDescription(_message.Message):
     OBJECTIVES_FIELD_NUMBER: _builtins.int
     RESULTS_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
+    CHECKS_FIELD_NUMBER: _builtins.int
     exact: _builtins.bool
     """Whether the same setting always gives the same results."""
     @_builtins.property
@@ -602,6 +603,10 @@ class SimulatorDescription(_message.Message):
     def results(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Its other results."""
 
+    @_builtins.property
+    def checks(self) -> Global___Checks:
+        """How a campaign ends unless it says otherwise."""
+
     def __init__(
         self,
         *,
@@ -609,11 +614,74 @@ class SimulatorDescription(_message.Message):
         objectives: _abc.Iterable[Global___Objective] | None = ...,
         results: _abc.Iterable[_builtins.str] | None = ...,
         exact: _builtins.bool = ...,
+        checks: Global___Checks | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exact", b"exact", "objectives", b"objectives", "parameters", b"parameters", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "exact", b"exact", "objectives", b"objectives", "parameters", b"parameters", "results", b"results"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SimulatorDescription: _TypeAlias = SimulatorDescription  # noqa: Y015
+
+@_typing.final
+class Checks(_message.Message):
+    """Runs that end a closed loop, outside its budget and its model: the best trials again, more exactly."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEADERS_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    BASELINE_FIELD_NUMBER: _builtins.int
+    leaders: _builtins.int
+    """How many of the best trials to run again, at most 100. 0 turns the checks off, and the baseline too."""
+    @_builtins.property
+    def settings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
+        """The simulator's settings that differ in these runs, such as a finer resolution."""
+
+    @_builtins.property
+    def baseline(self) -> Global___Baseline: ...
+    def __init__(
+        self,
+        *,
+        leaders: _builtins.int | None = ...,
+        settings: _abc.Iterable[Global___Value] | None = ...,
+        baseline: Global___Baseline | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_leaders", b"_leaders", "baseline", b"baseline", "leaders", b"leaders"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_leaders", b"_leaders", "baseline", b"baseline", "leaders", b"leaders", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__leaders: _TypeAlias = _typing.Literal["leaders"]  # noqa: Y015
+    _WhichOneofArgType__leaders: _TypeAlias = _typing.Literal["_leaders", b"_leaders"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__leaders) -> _WhichOneofReturnType__leaders | None: ...
+
+Global___Checks: _TypeAlias = Checks  # noqa: Y015
+
+@_typing.final
+class Baseline(_message.Message):
+    """One more run with the settings of the checks, to compare the best with. It has no parameters and no outline."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What to call it, such as "circle"."""
+    @_builtins.property
+    def settings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Value]:
+        """The simulator's settings that make it so."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        settings: _abc.Iterable[Global___Value] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Baseline: _TypeAlias = Baseline  # noqa: Y015

@@ -91,7 +91,9 @@ class Books:
             revision=1,
             suggested=0,
             exhausted=False,
-            warm_start=b"",
+            concluded=False,
+            warm_starts={},
+            chances={},
             counts={},
             spent=0,
             last_event=0,
@@ -107,7 +109,7 @@ class Books:
         for table in (details, events, labels, trials, specs):
             self._connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
         self._connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
-        ledger.update_campaign(name=None, pause_reason=None, warm_start=b"")
+        ledger.update_campaign(name=None, pause_reason=None, warm_starts={}, chances={})
         ledger.save()
         if not ledger.definition.closed_loop:
             self.forget(campaign.uid)

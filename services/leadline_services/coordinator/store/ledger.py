@@ -14,26 +14,27 @@ import sqlalchemy as sa
 from leadline import limits
 from leadline.errors import ResourceExhausted
 from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import Origin, State, Trial, now
+from leadline_services.coordinator.lifecycle import CHECKING, Origin, State, Trial, now
 from leadline_services.coordinator.store.schema import campaigns, details, events, labels, specs, trials
 from leadline_services.space import Setting
 
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
 _TRIAL = sa.bindparam("trial", type_=sa.Integer)
 _SPAN = sa.bindparam("first", type_=sa.Integer), sa.bindparam("last", type_=sa.Integer)
-_CHANGING = ("state", "results", "sds", "actual", "reason", "exclusion", "attempt", "end_time")
-_FIELDS = ("id", "origin", "parameters", "create_time", *_CHANGING)
+_CHANGING = ("state", "results", "sds", "actual", "reason", "exclusion", "attempt", "end_time", "invalid")
+_FIELDS = ("id", "origin", "family", "check_of", "parameters", "create_time", *_CHANGING)
 
 _TRIALS = sa.select(*trials.c[_FIELDS], trials.c.labelled).where(trials.c.campaign_id == _OWNER)
 _TRIALS_IN_SPAN = _TRIALS.where(trials.c.id.between(*_SPAN))
 _LABELS = sa.select(labels.c.trial_id, labels.c.name, labels.c.value).where(
     labels.c.campaign_id == _OWNER, labels.c.trial_id.between(*_SPAN)
 )
-_SETTINGS = sa.select(trials.c.parameters).where(trials.c.campaign_id == _OWNER, trials.c.id > _TRIAL)
+_SEARCHING = sa.and_(trials.c.campaign_id == _OWNER, *(trials.c.origin != origin for origin in CHECKING))
+_SETTINGS = sa.select(*trials.c["family", "id", "parameters"]).where(_SEARCHING, trials.c.id > _TRIAL)
 _SETTINGS = _SETTINGS.order_by(trials.c.id)
 _TOUCHED = sa.select(events.c.trial_id).where(events.c.campaign_id == _OWNER, events.c.sequence > sa.bindparam("since"))
-_STANDINGS = sa.select(*trials.c["id", "state", "results", "sds", "actual", "exclusion"])
-_STANDINGS = _STANDINGS.where(trials.c.campaign_id == _OWNER, trials.c.id.in_(_TOUCHED))
+_STANDINGS = sa.select(*trials.c["family", "id", "state", "results", "sds", "actual", "exclusion"])
+_STANDINGS = _STANDINGS.where(_SEARCHING, trials.c.id.in_(_TOUCHED))
 _IDS = sa.select(trials.c.id).where(trials.c.campaign_id == _OWNER)
 _ANY_SETTING = _IDS.where(trials.c.setting_hash.in_(sa.bindparam("hashes", expanding=True)))
 _ONE_SETTING = _IDS.where(trials.c.setting_hash == sa.bindparam("hash"))  # a list's SQL is written at each call
@@ -54,7 +55,9 @@ class CampaignRow(NamedTuple):
     pause_reason: str | None
     suggested: int
     exhausted: bool
-    warm_start: bytes
+    concluded: bool
+    warm_starts: Mapping[str, Sequence[str]]
+    chances: Mapping[str, float]
     counts: Mapping[str, int]
     spent: int
     last_event: int
@@ -71,6 +74,7 @@ class Event(NamedTuple):
     sds: Mapping[str, float]
     actual: Setting
     attempt: int
+    family: str
 
 
 class Ledger:
@@ -94,7 +98,7 @@ class Ledger:
     def redefine(self, definition: Definition) -> None:
         self._run(specs.update().where(specs.c.campaign_id == _OWNER).values(spec=definition.spec.SerializeToString()))
         self.definition = definition
-        self.update_campaign(revision=self.campaign.revision + 1, exhausted=False)
+        self.update_campaign(revision=self.campaign.revision + 1, exhausted=False, concluded=False)
 
     def save(self) -> None:
         """Writes the campaign's row. The store calls this before it commits, so that the row is written once."""
@@ -134,15 +138,21 @@ class Ledger:
                 by_trial[trial_id][name] = value
         return [_trial(dict(zip(_FIELDS, row, strict=False)), by_trial[row.id]) for row in rows]
 
-    def settings(self, after: int) -> Sequence[Setting]:
-        return self._run(_SETTINGS, trial=after).scalars().all()
+    def checks(self) -> list[Trial]:
+        """With the baseline, in order of id."""
+        return self._with_labels(self._run(_TRIALS.where(trials.c.origin.in_(CHECKING)).order_by(trials.c.id)).all())
 
-    def standings(self, since_event: int) -> Iterable[tuple[Any, ...]]:
-        """The id, state, results, sds, actual values and exclusion of each trial that has a later event."""
+    def settings(self, after: int) -> Sequence[Sequence[Any]]:
+        """The family, id and setting of each later trial that is no check."""
+        return self._run(_SETTINGS, trial=after).all()
+
+    def standings(self, since_event: int) -> Sequence[Sequence[Any]]:
+        """The family, id, state, results, sds, actual values and exclusion of each such trial with a later event."""
         return self._run(_STANDINGS, since=since_event).all()
 
-    def has_any(self, settings: Iterable[Setting]) -> bool:
-        hashes = [_hash(setting) for setting in settings]
+    def has_any(self, settings: Iterable[tuple[str, Setting]]) -> bool:
+        """Each comes with its family."""
+        hashes = [_hash(family, setting) for family, setting in settings]
         found = self._run(_ONE_SETTING, hash=hashes[0]) if len(hashes) == 1 else self._run(_ANY_SETTING, hashes=hashes)
         return found.first() is not None
 
@@ -165,13 +175,16 @@ class Ledger:
 
     def insert(self, new: Sequence[Trial]) -> None:
         rows = [
-            {"campaign_id": self.campaign.id, "setting_hash": _hash(trial.parameters), "labelled": bool(trial.labels)}
+            {"campaign_id": self.campaign.id, "labelled": bool(trial.labels)}
+            | {"setting_hash": _hash(trial.family, trial.parameters)}
             | _cells(trial, _FIELDS)
             for trial in new
         ]
         self._run_each(_INSERT_TRIAL, rows)
         self._insert_labels(new)
         self._recount([], new)
+        if self.campaign.concluded and any(trial.state is State.PENDING for trial in new):
+            self.update_campaign(concluded=False)
 
     def update(self, before: Sequence[Trial], after: Sequence[Trial]) -> None:
         self._run_each(_UPDATE_TRIAL, [self._key(trial) | _cells(trial, _CHANGING) for trial in after])
@@ -216,9 +229,9 @@ class Ledger:
         for sequence, (kind, trial, reason) in enumerate(happened, self.campaign.last_event + 1):
             if trial:
                 standing = trial.state.value, trial.results, reason, trial.sds, trial.actual, trial.attempt
-                event = Event(sequence, time, kind, trial.id, *standing)
+                event = Event(sequence, time, kind, trial.id, *standing, trial.family)
             else:
-                event = Event(sequence, time, kind, 0, "", {}, reason, {}, {}, 0)
+                event = Event(sequence, time, kind, 0, "", {}, reason, {}, {}, 0, "")
             rows.append({"campaign_id": self.campaign.id, **event._asdict()})
         self._run_each(_INSERT_EVENT, rows)
         self.update_campaign(last_event=self.campaign.last_event + len(rows))
@@ -246,7 +259,7 @@ def _cells(trial: Trial, names: Iterable[str]) -> dict[str, object]:
     return {name: getattr(trial, name) for name in names}
 
 
-def _hash(setting: Setting) -> bytes:
+def _hash(family: str, setting: Setting) -> bytes:
     # Not of the JSON text: how a library prints a number may change, and stored hashes must keep matching.
     cells = [value if isinstance(value, str) else float(value).hex() for _, value in sorted(setting.items())]
-    return hashlib.blake2b("\0".join(cells).encode(), digest_size=16).digest()
+    return hashlib.blake2b("\0".join([family, *cells]).encode(), digest_size=16).digest()

@@ -34,7 +34,9 @@ campaigns = Table(
     Column("pause_reason", Text),  # null unless paused
     Column("suggested", Integer, nullable=False),  # how many suggestions were committed
     Column("exhausted", Boolean, nullable=False),  # whether the last suggestion found no more settings
-    Column("warm_start", LargeBinary, nullable=False),
+    Column("concluded", Boolean, nullable=False),  # whether its loop has ended, checks and all, since its last trial
+    Column("warm_starts", JSON, nullable=False),  # by family
+    Column("chances", JSON, nullable=False),  # by family: of holding the optimum
     # Totals of the trials and events, so that no call has to count them.
     Column("counts", JSON, nullable=False),  # by state
     Column("spent", Integer, nullable=False),
@@ -53,6 +55,9 @@ trials = Table(
     Column("id", Integer, primary_key=True),
     Column("state", Text, nullable=False),
     Column("origin", Text, nullable=False),
+    Column("family", Text, nullable=False),
+    Column("check_of", Integer, nullable=False),  # 0 unless it is a check
+    Column("invalid", Boolean, nullable=False),  # whether its shape could not be built
     Column("setting_hash", LargeBinary, nullable=False),
     Column("parameters", JSON, nullable=False),
     Column("results", JSON, nullable=False),
@@ -101,6 +106,7 @@ events = Table(
     Column("sds", JSON, nullable=False),
     Column("actual", JSON, nullable=False),
     Column("attempt", Integer, nullable=False),
+    Column("family", Text, nullable=False),
     Index("events_by_trial", "campaign_id", "trial_id", "sequence"),
 )
 

@@ -11,7 +11,7 @@ from leadline_services.simulation.executor import Program
 from leadline_services.simulation.shapes import SHAPES, Range, Shape
 from leadline_services.simulation.simulators.interface import Configured
 from leadline_services.simulation.simulators.settings import Settings, field
-from leadline_services.space import Setting
+from leadline_services.space import Setting, to_values
 
 RESOLUTIONS: dict[str, dict[str, float]] = {
     "draft": {"mesh%cells": 16, "mesh%stretch": 1.12},
@@ -35,6 +35,7 @@ _NUMBERS = {
 }
 _MOTIONS = {"translation": (1, 0), "rotation": (0, 1), "compound": (1, 1)}  # the stream, and the usual spin
 _RESULTS = ("gross_deposition", "erosion", "deposit_area", "drag", "lift", "torque", "wall_shear")
+_LEADERS = 3
 _AUTO = "auto"
 _TABLE = "simulator.table"
 
@@ -64,6 +65,7 @@ class Deposition:
             objectives=[space_pb2.Objective(name="deposition_rate", goal="minimize")],
             results=_RESULTS,
             exact=True,
+            checks=_checks(settings, table),
         )
 
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:
@@ -71,6 +73,18 @@ class Deposition:
             return Program([str(solver.binary())], _namelist(numbers, points))
 
         return Configured(description, program, {name: allowed.default for name, allowed in shape.parameters.items()})
+
+
+def _checks(settings: Settings, table: space_pb2.Table) -> space_pb2.Checks:
+    """At the next finer resolution. The finest has none, so it reruns one leader only, beside the circle."""
+    names = list(RESOLUTIONS)
+    finer = names[names.index(settings.choice("resolution", RESOLUTIONS)) + 1 :]
+    circle = space_pb2.Baseline(name="circle", settings=to_values({"shape": "circle"}))
+    return space_pb2.Checks(
+        leaders=_LEADERS if finer else 1,
+        settings=to_values({"resolution": finer[0] if finer else names[-1]}),
+        baseline=None if table.columns else circle,  # the table's outline would take the circle's place
+    )
 
 
 def _setting_name(key: str) -> str:

@@ -1,0 +1,123 @@
+"""Asks the surrogate, candidate and geometry services for new trials. Nothing here touches the store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from leadline.errors import InvalidArgument
+from leadline.v1 import candidate_pb2, space_pb2
+from leadline_services import tables
+from leadline_services.coordinator import shapes
+from leadline_services.coordinator.definition import Definition
+from leadline_services.coordinator.evidence import Dossier, Evidence
+from leadline_services.coordinator.families import Family
+from leadline_services.coordinator.fits import BRIEF_BYTES, Fits, WarmStart
+from leadline_services.coordinator.lifecycle import Origin, State, Trial
+from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
+from leadline_services.space import Setting, to_values
+
+Entrants = Mapping[str, Setting]  # the families that take part, each with its fixed values
+
+
+@dataclass
+class Proposal:
+    campaign: CampaignRow  # as it stood when the work began
+    wanted: int
+    warm_starts: dict[str, WarmStart]
+    chances: Mapping[str, float]
+    trials: list[Trial] = field(default_factory=list)  # with the invalid shapes among them, as failed
+    invalid_in_a_row: int = 0
+
+
+def entrants(definition: Definition, name: str, fixed: Sequence[space_pb2.Value]) -> Entrants:
+    """The families that allow the fixed values."""
+    allowing, refusals = {}, []
+    for family in [definition.family(name, "family")] if name else definition.families.values():
+        try:
+            held = family.space.read_some(fixed, "fixed")
+            family.space.require_inside(held, "fixed")
+            allowing[family.name] = held
+        except InvalidArgument as refusal:
+            refusals.append(refusal)
+    if not allowing:
+        raise max(refusals, key=lambda refusal: len(refusal.field))  # a wrong value says more than an unknown name
+    return allowing
+
+
+class Proposer:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self.fits = Fits(services.surrogate)
+
+    def propose(self, ledger: Ledger, dossier: Dossier | None, wanted: int, among: Entrants) -> Proposal:
+        """Each invalid shape is learnt from and replaced. Only a campaign without families may lack a `dossier`."""
+        campaign, definition = ledger.campaign, ledger.definition
+        proposal = Proposal(campaign, wanted, dict(campaign.warm_starts), campaign.chances)
+        first, missing = sum(campaign.counts.values()) + 1, wanted
+        while missing and proposal.invalid_in_a_row < shapes.MOST_INVALID:
+            known = dossier.supposing(proposal.trials) if dossier and proposal.trials else dossier
+            picks, missing = self._pick(definition, known, proposal, missing, among), 0
+            for family, values in picks:
+                setting = family.space.read(values.parameters, "suggestion")
+                trial = Trial(first + len(proposal.trials), Origin.SUGGESTED, setting, family=family.name)
+                if family.shape and (flaw := shapes.build(self._services, family, setting).invalid):
+                    trial, missing = shapes.rejected(trial, flaw), missing + 1
+                proposal.trials.append(trial)
+                proposal.invalid_in_a_row = proposal.invalid_in_a_row + 1 if trial.invalid else 0
+                if proposal.invalid_in_a_row == shapes.MOST_INVALID:
+                    break
+        return proposal
+
+    def chances(self, ledger: Ledger, dossier: Dossier) -> Mapping[str, float]:
+        proposal = Proposal(ledger.campaign, 0, dict(ledger.campaign.warm_starts), {})
+        self._pick(ledger.definition, dossier, proposal, 0, entrants(ledger.definition, "", ()))
+        return proposal.chances
+
+    def require_feasible(self, definition: Definition) -> None:
+        """Refuses constraints that a bounded search finds no setting for. Candidates were checked one by one."""
+        for at, family in enumerate(definition.families.values()):
+            if not family.constraints.on_parameters or family.candidates is not None:
+                continue
+            request = definition.propose_request(family, 1)
+            request.strategy = "random"
+            if not self._services.candidate.call(lambda stub: stub.Propose, request).settings:
+                problem = "no setting was found that keeps them all; loosen one, or change the bounds or the steps"
+                raise InvalidArgument(problem, field=f"families[{at}].constraints" if family.name else "constraints")
+
+    def _pick(
+        self, definition: Definition, dossier: Dossier | None, proposal: Proposal, count: int, among: Entrants
+    ) -> list[tuple[Family, space_pb2.Setting]]:
+        families, requests = [definition.families[name] for name in among], []
+        step, candidate = proposal.campaign.suggested + len(proposal.trials), self._services.candidate
+        for family in families:
+            requests.append(request := definition.propose_request(family, count))
+            request.step = step
+            request.fixed.extend(to_values(among[family.name]))
+            if dossier is not None:
+                self._inform(request, dossier.families[family.name], proposal)
+        if not definition.has_families:
+            one_from_few = count == 1 and 0 < request.model.ByteSize() < BRIEF_BYTES
+            brief = (one_from_few or not definition.strategy.uses_model) and not family.constraints.on_parameters
+            return [(family, each) for each in candidate.call(lambda stub: stub.Propose, request, brief=brief).settings]
+        question = candidate_pb2.ProposeAmongRequest(
+            families=requests, strategy=definition.spec.strategy, count=count, seed=definition.spec.seed, step=step
+        )
+        answer = candidate.call(lambda stub: stub.ProposeAmong, question)
+        if len(among) == len(definition.families) and not any(among.values()):
+            proposal.chances = dict(zip(among, answer.chances, strict=False))
+        return [(families[at], setting) for at, setting in zip(answer.families, answer.settings, strict=True)]
+
+    def _inform(self, request: candidate_pb2.ProposeRequest, evidence: Evidence, proposal: Proposal) -> None:
+        """Adds a family's model and trials. One of several needs a model to be compared, however little it knows."""
+        definition, name = evidence.definition, evidence.family.name
+        pending = evidence.teaching(State.PENDING)
+        tried, modelled = ~pending, evidence.teaching(State.COMPLETED) | evidence.teaching(State.FAILED)
+        if definition.strategy.uses_model and (modelled.any() if name else evidence.can_predict(definition.decisive)):
+            fit = self.fits.fit_if_changed if name else self.fits.fit
+            earlier = proposal.warm_starts.get(name, ())
+            model, proposal.warm_starts[name] = fit(evidence.fit_request(definition.decisive), earlier)
+            request.model.CopyFrom(model)
+            tried &= ~modelled | (evidence.actual != evidence.planned).any(axis=1)
+        for table, chosen in ((request.pending, pending), (request.tried, tried)):
+            if chosen.any():
+                table.CopyFrom(tables.write(evidence.family.space, evidence.planned[chosen]))
