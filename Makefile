@@ -16,7 +16,7 @@ compiler:
 	@solver_image/install-compiler
 
 demo: setup compiler
-	$(BIN)/leadline run examples/bioprocess.yaml --data .leadline/demo
+	$(BIN)/leadline run examples/translation.yaml --data .leadline/demo --pictures .leadline/demo
 
 test: compiler lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

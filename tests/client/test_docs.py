@@ -69,7 +69,8 @@ def is_campaign(document):
 def test_an_example_gives_trials(example, client, cli):
     campaign = client.create(f"examples/{example.name}")
     if "simulator" in campaign.spec:
-        assert cli.json(f"run examples/{example.name}")["status"]["completed"] == 2
+        assert cli.json(f"run examples/{example.name}")["status"]["state"] == "finished"
+        assert [trial.origin for trial in campaign.trials("completed")].count("suggested") == 2
     else:
         assert len(campaign.suggest(2)) == 2
 

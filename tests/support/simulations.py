@@ -54,6 +54,8 @@ class MockSimulations:
             "objectives": [{"name": "y", "goal": "maximize"}],
             "results": ["z"],
         }
+        if any(setting.name == "plain" for setting in request.simulator.settings):
+            del description["parameters"]
         return pb.DescribeResponse(description=description)
 
     def StartRun(self, request):

@@ -12,6 +12,7 @@ from leadline.cli import (
     pictures,
     running,
     serving,
+    shapes,
     simulators,
     spreadsheets,
     terminal,
@@ -87,6 +88,8 @@ _COMMANDS = {
     "export": reads(spreadsheets.export),
     "simulators": reads(simulators.simulators),
     "simulate": reads(simulators.simulate),
+    "shapes": reads(shapes.shapes),
+    "shape": reads(shapes.shape),
     "picture": reads(pictures.picture),
 }
 for _name, _command in _COMMANDS.items():

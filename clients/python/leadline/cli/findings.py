@@ -7,7 +7,7 @@ from typer import Option
 
 from leadline.cli import model_views, terminal, views, words
 from leadline.cli.session import Session
-from leadline.cli.words import CampaignName, Labels, TrialId, Values
+from leadline.cli.words import CampaignName, Family, Labels, TrialId, Values
 
 Measured = Annotated[bool, Option("--measured", help="Take each measurement at its word, and fit no model.")]
 
@@ -35,6 +35,8 @@ def show(session: Session, name: CampaignName, trial_id: TrialId) -> None:
     def readable() -> None:
         trial = record.trial
         terminal.say(f"trial {trial.id} is {trial.state}" + (f": {trial.reason}" if trial.reason else ""))
+        if role := views.role(trial):
+            terminal.say(f"it is {role}")
         if trial.excluded:
             terminal.say("it is excluded" + (f": {trial.exclusion_reason}" if trial.exclusion_reason else ""))
         views.recipe(trial, campaign.spec)
@@ -60,17 +62,17 @@ def pareto(session: Session, name: CampaignName, measured: Measured = False) -> 
     session.answer(leaders, lambda: views.pareto(leaders, status))
 
 
-def predict(session: Session, name: CampaignName, given: Values = None) -> None:
+def predict(session: Session, name: CampaignName, given: Values = None, family: Family = "") -> None:
     """Predict the results at a setting."""
     with terminal.working("Fitting the model"), session.campaign(name) as campaign:
-        (estimates,) = campaign.predict([words.parameters(given, campaign.spec)])
+        (estimates,) = campaign.predict([words.parameters(given, campaign.spec)], family=family)
     session.answer(estimates, lambda: model_views.estimates(estimates))
 
 
-def assess(session: Session, name: CampaignName) -> None:
+def assess(session: Session, name: CampaignName, family: Family = "") -> None:
     """Show how far the model can be trusted."""
     with terminal.working("Fitting the model"), session.campaign(name) as campaign:
-        assessments = campaign.assess()
+        assessments = campaign.assess(family=family)
     session.answer(assessments, lambda: model_views.assessments(assessments))
 
 
@@ -80,11 +82,12 @@ def slices(
     given: Values = None,
     along: Annotated[list[str] | None, Option(metavar="NAME", help="Only this parameter; may be repeated.")] = None,
     points: Annotated[int, Option(min=2, metavar="N", help="The most points along a number.")] = 9,
+    family: Family = "",
 ) -> None:
     """Show the prediction along each parameter.
 
     The others stay at the values given, or else at the best trial's.
     """
     with terminal.working("Fitting the model"), session.campaign(name) as campaign:
-        cut = campaign.slices(words.parameters(given, campaign.spec), along=along or (), points=points)
+        cut = campaign.slices(words.parameters(given, campaign.spec), along=along or (), points=points, family=family)
     session.answer(cut, lambda: model_views.slices(cut))

@@ -20,7 +20,8 @@ def assessments(shown: Mapping[str, Assessment]) -> None:
     for at, (name, each) in enumerate(shown.items()):
         if at:
             terminal.say()
-        terminal.say(f"{name}: each of {views.count(len(each.measured), 'measurement')} predicted from the others")
+        measurements = views.count(len(each.measured), "measurement")
+        terminal.say(f"{name}{_within(each.family)}: each of {measurements} predicted from the others")
         rows = [
             ("  error", f"{each.error:.3g}", f"guessing the mean gives {each.baseline_error:.3g}"),
             ("  coverage", f"{each.coverage:.0%}", "lie inside their 95% intervals"),
@@ -34,7 +35,7 @@ def assessments(shown: Mapping[str, Assessment]) -> None:
 
 def slices(shown: Slices) -> None:
     """All slices of a result are drawn on one scale, so that they can be compared."""
-    terminal.say(f"through {views.pairs(shown.through)}")
+    terminal.say(f"through {views.pairs(shown.through)}{_within(shown.family)}")
     predictions = [prediction for cut in shown.along.values() for prediction in cut.predictions]
     for result in predictions[0]:
         low = min(prediction[result].true_lower for prediction in predictions)
@@ -47,6 +48,10 @@ def slices(shown: Slices) -> None:
                 rows.append((value, each.median, interval, _whisker(each, low, high), note))
             terminal.say()
             terminal.table([parameter, result, "95%", "", ""], rows)
+
+
+def _within(family: str) -> str:
+    return f" in {family}" if family else ""
 
 
 def _whisker(estimate: Estimate, low: float, high: float) -> str:

@@ -4,15 +4,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leadline.cli import terminal, views
+from leadline.cli import pictures, terminal, views
 from leadline.cli.campaigns import CampaignFile
 from leadline.cli.session import Session
 from leadline.errors import InvalidArgument
-from leadline.values import Event, Status
+from leadline.values import CHECK_ORIGINS, Event, Status
 
 if TYPE_CHECKING:
     from leadline.client import Campaign
@@ -24,7 +25,14 @@ _WORTH_A_LINE = frozenset({"completed", "failed", "lost", "abandoned", "retried"
 Show = Callable[[Status, list[str]], None]  # takes where the loop stands, and the lines that are new
 
 
-def run(session: Session, file: CampaignFile) -> None:
+def run(
+    session: Session,
+    file: CampaignFile,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--pictures", metavar="FOLDER", help="At the end, draw the best trial and the convergence there."),
+    ] = None,
+) -> None:
     """Run a closed loop; run it again to resume."""
     from leadline import specs
 
@@ -38,12 +46,20 @@ def run(session: Session, file: CampaignFile) -> None:
                 campaign = client.create(spec, request_id=session.request_id)
             status = _follow(campaign)
             best, log = campaign.best(), _last_lost_log(campaign) if status.state == "paused" else ""
+            drawn = pictures.of_campaign(campaign, best) if folder and best else {}
     except KeyboardInterrupt:
         still = "" if session.server is None else "the loop goes on at the server; "
         terminal.note(f"interrupted; {still}run the same command to resume")
         raise typer.Exit(_INTERRUPTED) from None
     terminal.note(views.headline(status))
-    session.answer({"status": status, "best": best}, lambda: views.best(best, status))
+    paths = pictures.save_in(folder, status.name, drawn) if folder else {}
+
+    def readable() -> None:
+        views.best(best, status)
+        views.families(status)
+        pictures.tell(paths)
+
+    session.answer({"status": status, "best": best, **paths}, readable)
     if status.state == "paused":
         views.log(log, terminal.note)
         remedy = "remove the cause (if you change the file, `leadline update` it), and run the same command to resume"
@@ -65,10 +81,12 @@ def _follow(campaign: "Campaign") -> Status:
         while True:
             status, events = campaign.status(), campaign.events(seen)  # in this order, so that no last event is missed
             seen = events[-1].sequence if events else seen
-            lines = [_line(event, causes) for event in events if event.kind in _WORTH_A_LINE]
+            lines = [_line(_briefly(event, status), causes) for event in events if event.kind in _WORTH_A_LINE]
+            if checks := sum(event.kind in CHECK_ORIGINS for event in events):
+                lines.append(f"checking the leaders in {views.count(checks, 'more run')}, outside the budget")
             if lines and (best := campaign.best(measured_only=True)) and best.id != best_id:
                 best_id = best.id
-                lines.append(f"best so far: trial {best.id}  {views.pairs(best.results)}")
+                lines.append(f"best so far: trial {best.id}  {views.pairs(_objectives(best.results, status))}")
             if status.state == "active" and status.reason not in ("", waiting_for):
                 lines.append(f"waiting: {status.reason}")
             waiting_for = status.reason
@@ -76,6 +94,14 @@ def _follow(campaign: "Campaign") -> Status:
             if status.state != "active":
                 return status
             time.sleep(_POLL_SECONDS)
+
+
+def _objectives(results: dict[str, float], status: Status) -> dict[str, float]:
+    return {name: results[name] for each in status.spec["objectives"] if (name := each["name"]) in results}
+
+
+def _briefly(event: Event, status: Status) -> Event:
+    return replace(event, results=_objectives(event.results, status))
 
 
 def _line(event: Event, causes: dict[int | None, str]) -> str:
@@ -88,7 +114,7 @@ def _line(event: Event, causes: dict[int | None, str]) -> str:
 
 
 def _done(status: Status) -> int:
-    return status.spent - status.pending
+    return status.spent - status.pending + status.pending_checks
 
 
 def _last_lost_log(campaign: "Campaign") -> str:
@@ -115,6 +141,7 @@ def _display() -> Iterator[Show]:
             for line in lines:
                 progress.console.out(terminal.harmless(line), highlight=False)
             doing = "simulating" if status.pending else "choosing the next trial"
+            doing = "checking the leaders" if status.pending_checks else doing
             progress.update(task, completed=_done(status), total=status.budget, description=doing)
 
         yield show

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from leadline import limits
 from leadline.cli import spreadsheets, terminal, views, words
 from leadline.cli.session import Session
-from leadline.cli.words import Actual, CampaignName, Labels, Reason, Sds, TrialId, TrialIds, Values
+from leadline.cli.words import Actual, CampaignName, Family, Labels, Reason, Sds, TrialId, TrialIds, Values
 from leadline.errors import Error, FailedPrecondition, InvalidArgument, quoted
 from leadline.values import Report, Suggestions, Trial
 from leadline.vocabulary import Vocabulary
@@ -22,6 +22,7 @@ _SHORTFALLS = {
     "exhausted": "every other setting has been tried",
     "fixed": "no other setting with the fixed values is both new and within the constraints",
     "shared": "no other setting has this batch's shared values; ask again for another batch",
+    "invalid": "too many shapes in a row were invalid; ask again, or change their bounds",
 }
 
 
@@ -32,6 +33,7 @@ def suggest(
     fix: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A value that all must have; may be repeated.")
     ] = None,
+    family: Family = "",
     labels: Labels = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write them to a new CSV, to fill in.")] = None,
 ) -> None:
@@ -44,7 +46,9 @@ def suggest(
             plate = stack.enter_context(writer.new_file(csv)) if csv else None  # claimed before any trial is made
             with terminal.working("Choosing trials"), session.campaign(name) as campaign:
                 fixed = words.parameters(fix, campaign.spec)
-                new = campaign.suggest(count, fixed=fixed, labels=words.pairs(labels), request_id=session.request_id)
+                new = campaign.suggest(
+                    count, fixed=fixed, family=family, labels=words.pairs(labels), request_id=session.request_id
+                )
             if plate:
                 if not new:
                     raise FailedPrecondition(f"there is no trial to write: {_shortfall(new)}")
@@ -69,6 +73,7 @@ def add(
     session: Session,
     name: CampaignName,
     given: Values = None,
+    family: Family = "",
     sds: Sds = None,
     actual: Actual = None,
     state: Annotated[str | None, Option(help="failed, lost or abandoned, if it ended so.")] = None,
@@ -86,6 +91,7 @@ def add(
         trial = campaign.add(
             values,
             results,
+            family=family,
             **_details(campaign, sds, actual),
             state=state,
             reason=reason,

@@ -19,6 +19,7 @@ Actual = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="What was
 Sds = Annotated[
     list[str] | None, Option("--sd", metavar="NAME=VALUE", help="A result's standard deviation; may be repeated.")
 ]
+Family = Annotated[str, Option(metavar="NAME", help="The family, in a campaign that has several.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why.")]
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from leadline import files
 from leadline.errors import InvalidArgument, quoted, unknown
-from leadline.scalars import fold
+from leadline.scalars import fold, nearly
 from leadline.sheets import columns, layout, reader
 from leadline.sheets.reader import Sheet
-from leadline.values import TRIAL_STATES
+from leadline.values import CHECK_ORIGINS, TRIAL_STATES
 from leadline.vocabulary import Vocabulary
 
 Role = tuple[str, str]  # a column's kind, and its name in that kind
@@ -35,6 +35,7 @@ class Entry:
     sds: dict[str, Decimal]
     actual: dict[str, Decimal | str]
     exclusion: str | None  # the reason, if it is excluded
+    family: str
 
     def place(self, column: str = "") -> str:
         return files.place(self.path, self.line, column)
@@ -45,6 +46,7 @@ def read(
 ) -> list[Entry]:
     ignore = [ignore] if isinstance(ignore, str) else ignore
     own = (layout.TRIAL, layout.STATE, layout.REASON, layout.SOURCE, *_ONLY_IN_EXPORTS)
+    own += (layout.FAMILY,) if vocabulary.families else ()
     known: dict[str, Role] = {
         **{name: ("parameter", name) for name in vocabulary.parameters},
         **{name: ("result", name) for name in vocabulary.results},
@@ -67,8 +69,9 @@ def read(
         for at, (kind, name) in roles.items():
             if (cell := cells[at][row]) is not None:
                 said[kind][name] = cell
-        if any(said.values()):
-            entries.append(_entry(path, line, said))
+        # An exported check was run with other settings, so it must not pass for a result of the search.
+        if any(said.values()) and fold(said["own"].get("origin", "")) not in CHECK_ORIGINS:
+            entries.append(_entry(path, line, said, _family(said, vocabulary, files.place(path, line, layout.FAMILY))))
     return entries
 
 
@@ -124,7 +127,17 @@ def _cells(
     return cells
 
 
-def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]]) -> Entry:
+def _family(said: Mapping[str, dict[str, Any]], vocabulary: Vocabulary, place: str) -> str:
+    """Empty if the row does not say."""
+    if not (written := said["own"].get(layout.FAMILY)):
+        return ""
+    name = next((name for name in vocabulary.families if fold(name) == fold(written)), written)
+    if (name := nearly(name, vocabulary.families)) not in vocabulary.families:
+        raise InvalidArgument(unknown("family", written, vocabulary.families), field=place)
+    return name
+
+
+def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]], family: str) -> Entry:
     own = said["own"]
     trial_id, reason = own.get(layout.TRIAL), own.get(layout.REASON, "")
     if trial_id is not None and trial_id != trial_id.to_integral_value():
@@ -159,4 +172,5 @@ def _entry(path: Path, line: int, said: Mapping[str, dict[str, Any]]) -> Entry:
         sds=said["sd"],
         actual=said["actual"],
         exclusion=why.strip() if fold(mark) == "yes" else None,
+        family=family,
     )

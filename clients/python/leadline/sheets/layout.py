@@ -8,6 +8,7 @@ from leadline.values import Trial
 from leadline.vocabulary import Vocabulary
 
 TRIAL, STATE, REASON = "trial", "state", "reason"
+FAMILY = "family"  # only in a campaign that has families
 LABEL = "label:"  # followed by the label's name
 ACTUAL, SD = "actual:", "sd:"  # followed by a parameter's name, and a result's
 # Only an export has these. Its source, the campaign's uid, says whose trial ids it holds. NOTES are for reading.
@@ -30,10 +31,12 @@ def plate(vocabulary: Vocabulary, trials: Sequence[Trial]) -> Iterator[list[Cell
     actual = [name for name in vocabulary.parameters if any(name in trial.actual for trial in trials)]
     sds = [name for name in vocabulary.results if any(name in trial.sds for trial in trials)]
     extras = [*(ACTUAL + name for name in actual), *(SD + name for name in sds)]
-    yield [own[0], *vocabulary.names, *(heading(column, vocabulary) for column in extras), *own[1:]]
+    family = [heading(FAMILY, vocabulary)] if vocabulary.families else []
+    yield [own[0], *family, *vocabulary.names, *(heading(column, vocabulary) for column in extras), *own[1:]]
     for trial in trials:
         yield [
             trial.id,
+            *(trial.family for _ in family),
             *(trial.parameters.get(name) for name in vocabulary.parameters),
             *(trial.results.get(name) for name in vocabulary.results),
             *map(trial.actual.get, actual),

@@ -74,8 +74,15 @@ class Plan:
     def _checked(self, entry: Entry, trial: Trial | None) -> Trial:
         if trial is None:
             raise NotFound(f"the campaign has no trial {entry.trial_id}; {_ADD_AS_NEW}", field=entry.place())
+        if entry.family not in ("", trial.family):
+            problem = f"is {entry.family}, but trial {trial.id} is of {trial.family}; check that the file belongs here"
+            raise InvalidArgument(problem, field=entry.place(layout.FAMILY))
+        declared = self._vocabulary.parameters_of(trial.family)
         for name, cell in entry.parameters.items():
-            if not rounding.same_setting(cell, stored := trial.parameters[name], self._vocabulary.parameters[name]):
+            if name not in trial.parameters:
+                problem = f"is {cell}, but trial {trial.id} has no such parameter in its family; clear the cell"
+                raise InvalidArgument(problem, field=entry.place(name))
+            if not rounding.same_setting(cell, stored := trial.parameters[name], declared[name]):
                 problem = (
                     f"is {cell}, but trial {trial.id} has {stored}; check that the file belongs to this campaign. "
                     f"If this is what was really run, put it in a column {layout.ACTUAL}{name}"
@@ -163,6 +170,7 @@ def _new_trial(entry: Entry) -> NewTrial:
         actual=_values(entry.actual, {}),
         excluded=entry.exclusion is not None,
         exclusion_reason=entry.exclusion or "",
+        family=entry.family,
     )
 
 
@@ -176,7 +184,8 @@ def _claim(entry: Entry, candidates: list[Trial], test: Callable[[Entry, Trial],
 def _may_be(entry: Entry, trial: Trial) -> bool:
     """Another plate or well means another experiment, except in an export, where a label may just have changed."""
     same_labels = all(trial.labels.get(name, value) == value for name, value in entry.labels.items())
-    return (same_labels or bool(entry.source)) and _holds(trial.parameters, entry.parameters)
+    same_family = entry.family in ("", trial.family)
+    return same_family and (same_labels or bool(entry.source)) and _holds(trial.parameters, entry.parameters)
 
 
 def _says(entry: Entry, stored: Trial | Event) -> bool:
