@@ -31,7 +31,12 @@ def test_commands_take_trials_through_their_whole_life(cli, spec, name):
     assert (trials[0]["results"], trials[0]["labels"]) == ({"yield": 36.2}, {"well": "A1"})
     assert trials[4]["parameters"] == trials[2]["parameters"]
     assert cli.json(f"trials {name} --state lost --label plate=7") == [trials[2]]
-    assert cli.json(f"best {name}") == trials[0] | {"estimates": {}, "luckiest": trials[0]}
+    assert cli.json(f"best {name}") == trials[0] | {
+        "estimates": {},
+        "luckiest": trials[0],
+        "check": None,
+        "baseline": None,
+    }
     assert "yield=63.2" in cli(f"show {name} 1").stdout
     assert "trial 2 failed  clogged" in cli(f"events {name}").stdout
     assert "1 pending, 2 completed, 1 failed, 1 lost, 1 abandoned" in cli(f"status {name}").stdout

@@ -58,7 +58,7 @@ def test_simulate_reads_a_file_and_draws_without_replacing_one(cli):
 def test_a_trial_keeps_its_details_and_is_drawn(client, cli, name):
     simulator = {"name": "deposition", "settings": BRIEF | {"shape": "ellipse"}}
     campaign = client.create({"name": name, "strategy": "random", "simulator": simulator, "budget": 1})
-    assert campaign.wait(200).completed == 1
+    assert campaign.wait(200).completed == 3  # with its check and the circle
     shares = []
     run = client.simulate(**simulator, parameters=campaign.trial(1).parameters, progress=shares.append)
     assert shares[-1] == 1

@@ -47,15 +47,16 @@ def test_the_better_family_gets_most_trials_and_each_keeps_its_constraints(clien
     assert {trial.family for trial in campaign.suggest(2, fixed={"heat": 150})} == {"hot"}
 
 
-def test_remembered_fits_give_the_suggestions_of_a_restarted_server(client, name, server, tmp_path):
+def test_remembered_fits_give_the_suggestions_of_a_restarted_server(client, name, candidate, tmp_path):
     expected, maths = play(client.create(routes(name)), 5), ServerProcess(tmp_path / "maths", "surrogate")
-    with maths, ServerProcess(tmp_path / "data", "coordinator", "--surrogate", maths.address) as other:
-        with leadline.connect(other.address) as second:
-            play(second.create(routes(name)), 4)
+    other = ServerProcess(
+        tmp_path / "data", "coordinator", "--surrogate", maths.address, "--candidate", candidate.address
+    )
+    with maths, other, leadline.connect(other.address) as second:
+        play(second.create(routes(name)), 4)
         other.kill()
         other.start()
-        with leadline.connect(other.address) as second:
-            assert play(second.campaign(name), 1) == expected
+        assert play(second.campaign(name), 1) == expected
 
 
 @pytest.mark.parametrize(
@@ -119,9 +120,9 @@ def geometry():
 def looping(tmp_path_factory, simulations, candidate, geometry):
     shaper = Server({SERVICE: geometry})
     remotes = "--simulation", simulations.address, "--candidate", candidate.address, "--geometry", shaper.address
-    with ServerProcess(tmp_path_factory.mktemp("shapes"), "coordinator", *remotes) as running:
-        with leadline.connect(running.address) as connected:
-            yield running, connected
+    running = ServerProcess(tmp_path_factory.mktemp("shapes"), "coordinator", *remotes)
+    with running, leadline.connect(running.address) as connected:
+        yield running, connected
     shaper.stop(0)
 
 

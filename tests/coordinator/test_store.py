@@ -63,8 +63,8 @@ def test_an_older_view_is_not_served_newer_evidence(store):
         with store.write() as books:
             trials.add(books.open(name), [pb.NewTrial(parameters=values(x=0.1), results=named(y=2))], "trials")
         with store.read() as newer:
-            assert ranking.by_measurement(evidence.gather(newer.open(name))).leaders == [1]
-        assert ranking.by_measurement(evidence.gather(ledger)).leaders == [0]
+            assert ranking.measured(evidence.gather(newer.open(name))).ranked().leaders == [2]
+        assert ranking.measured(evidence.gather(ledger)).ranked().leaders == [1]
 
 
 def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):

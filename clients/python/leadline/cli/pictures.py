@@ -36,7 +36,7 @@ def picture(
             drawn = of_campaign(campaign, campaign.best(), format)
         else:
             drawn = {"picture": campaign.picture(trial, format=format)}
-    paths = {}
+    paths: dict[str, str] = {}
     for kind, content in drawn.items():
         beside = file.with_stem(f"{file.stem}-{kind}") if file and paths else file
         paths[kind] = str(save(content, beside, f"{name}-{trial or _STEMS[kind]}"))

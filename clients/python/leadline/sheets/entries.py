@@ -45,8 +45,8 @@ def read(
     path: Path, vocabulary: Vocabulary, ignore: Collection[str], rename: Mapping[str, str], decimal: str | None
 ) -> list[Entry]:
     ignore = [ignore] if isinstance(ignore, str) else ignore
-    own = (layout.TRIAL, layout.STATE, layout.REASON, layout.SOURCE, *_ONLY_IN_EXPORTS)
-    own += (layout.FAMILY,) if vocabulary.families else ()
+    family = [layout.FAMILY] if vocabulary.families else []
+    own = (*family, layout.TRIAL, layout.STATE, layout.REASON, layout.SOURCE, *_ONLY_IN_EXPORTS)
     known: dict[str, Role] = {
         **{name: ("parameter", name) for name in vocabulary.parameters},
         **{name: ("result", name) for name in vocabulary.results},
