@@ -77,7 +77,7 @@ def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
             sqlite = books._connection.connection.driver_connection
             sqlite.set_progress_handler(lambda: steps.append(1), 1)
             ledger = books.open(name)
-            assert not ledger.has_any([{"x": 0.1}, {"x": 0.2}])
+            assert not ledger.has_any([("", {"x": 0.1}), ("", {"x": 0.2})])
             (trial,) = trials.add(ledger, [pb.NewTrial(parameters=values(x=0.1), labels=named(a="b"))], "trials")
             assert ledger.trials(State.PENDING) == [trial]
             trials.report(ledger, [pb.Report(trial_id=trial.id, results=named(y=2))])
