@@ -82,7 +82,7 @@ def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
             assert ledger.trials(State.PENDING) == [trial]
             trials.report(ledger, [pb.Report(trial_id=trial.id, results=named(y=2))])
             assert len(ledger.history(trial.id)) == 2
-            assert ranking.by_measurement(known.caught_up(ledger)).leaders == [trial.id - 1]
+            assert ranking.measured(known.caught_up(ledger)).ranked().leaders == [trial.id]
             sqlite.set_progress_handler(None, 0)
         return len(steps)
 
