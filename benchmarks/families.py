@@ -21,7 +21,7 @@ TIMED_TRIALS, TIMED_BATCH, TIMED_ROUNDS = 200, 4, 5
 
 def families(
     seeds: Seeds = 20,
-    ax_seeds: Annotated[int, typer.Option(min=0, help="Runs of Ax on each problem, as it is the slowest.")] = 2,
+    ax_seeds: Annotated[int, typer.Option(min=0, help="Runs of Ax on each problem, as it is the slowest.")] = 1,
     run: Run = None,
     jobs: Jobs = 1,
 ) -> None:

@@ -63,7 +63,10 @@ def _run(client: leadline.Client, motion: str, method: str, seed: int) -> Run:
             "seed": seed,
             "families": [{"name": shape, "shape": shape} for shape in ([method] if method in SHAPES else SHAPES)],
             "strategy": "random" if method == "random" else "default",
-            "simulator": {"name": "deposition", "settings": {"motion": motion, "resolution": "draft", **MOTIONS[motion]}},
+            "simulator": {
+                "name": "deposition",
+                "settings": {"motion": motion, "resolution": "draft", **MOTIONS[motion]},
+            },
             "checks": {"leaders": int(method == "together")},
             "budget": BUDGET,
             "parallel": PARALLEL,
@@ -111,7 +114,9 @@ def _draw(file: Path, motions: list[str], runs: dict[tuple[str, str], list[Run]]
         for at, run in enumerate(runs[motion, "together"]):
             x, y = run["outline"]
             winners.fill(x, [height - 1.3 * at for height in y], color="#345")
-            winners.annotate(f"{run['winner']}: {run['check'] / run['baseline']:.2f} of a circle", (max(x) + 0.2, -1.3 * at))
+            winners.annotate(
+                f"{run['winner']}: {run['check'] / run['baseline']:.2f} of a circle", (max(x) + 0.2, -1.3 * at)
+            )
         winners.set(aspect="equal", xlim=(-1.5, 7))
         winners.axis("off")
     panels[0][0].legend(frameon=False)

@@ -75,6 +75,11 @@ def test_one_bad_result_does_not_starve_a_family():
     assert among(family(2, 25), family(3, 1, lift=0.2), count=0).chances[1] > 0.05
 
 
+def test_even_a_hopeless_family_is_tried_again_as_the_campaign_grows():
+    assert 1 in among(family(2, 30), family(3, 3, lift=-100), count=1).families
+    assert 1 not in among(family(2, 30), family(3, 4, lift=-100), count=1).families
+
+
 def test_a_family_that_keeps_failing_is_seldom_tried():
     assert slots(family(2, 3), family(3, failures=12), steps=5)[1] < 0.2
 

@@ -3,7 +3,7 @@
 For each slot every family draws a function from its own model, and the family whose draw reaches highest gets the slot.
 Two things keep that fair. Each draw is maximised over equally many settings, so a wide family gains nothing from the
 size of its space. And each gets a random allowance for what its results cannot show, which shrinks as it is tried but
-never vanishes, so a bad start is not final.
+never vanishes. Besides, each is owed one more trial whenever the mean per family doubles, so a bad start is not final.
 """
 
 from collections.abc import Callable, Sequence
@@ -38,7 +38,10 @@ def share(
     while (left := count - len(picks)) and has_more.any():
         tried, winners = np.array([_tried(task) for task in tasks]), []
         for _ in range(left):
-            heights = contest.heights(tried)[:, random.integers(_DRAWS)] if contest else random.random(len(tasks))
+            heights = random.random(len(tasks))
+            if contest:
+                owed = tried < max(int(tried.mean()).bit_length() - 1, 1)
+                heights = contest.heights(tried)[:, random.integers(_DRAWS)] + 2 * _DECISIVE * owed
             winners.append(int(np.where(has_more, heights, -np.inf).argmax()))
             tried[winners[-1]] += 1
         for family in dict.fromkeys(winners):
@@ -84,11 +87,11 @@ class _Contest:
         self._spread = _OWN * np.nan_to_num(spreads, nan=usual) + _OTHERS * usual + _BETWEEN
 
     def heights(self, tried: Array) -> Array:
-        """[families, draws]. An untried family comes first, and one that mostly fails mostly sits out."""
+        """[families, draws]. A family that mostly fails mostly sits out."""
         random, shape = self._random, self._reached.shape
         allowance = (_ALLOWANCE * self._spread / np.maximum(tried, 1))[:, None] * random.exponential(size=shape)
         sits_out = random.random(shape) > ((2 * self._worked + 1) / (self._ended + 1))[:, None]
-        return np.asarray(self._reached + allowance + _DECISIVE * ((tried == 0)[:, None] - 1.0 * sits_out))
+        return np.asarray(self._reached + allowance - _DECISIVE * sits_out)
 
     def chances(self) -> Array:
         winners = self.heights(np.maximum(self._ended, 1)).argmax(axis=0)
