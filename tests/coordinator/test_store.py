@@ -63,8 +63,8 @@ def test_an_older_view_is_not_served_newer_evidence(store):
         with store.write() as books:
             trials.add(books.open(name), [pb.NewTrial(parameters=values(x=0.1), results=named(y=2))], "trials")
         with store.read() as newer:
-            assert ranking.by_measurement(evidence.gather(newer.open(name))).leaders == [1]
-        assert ranking.by_measurement(evidence.gather(ledger)).leaders == [0]
+            assert ranking.measured(evidence.gather(newer.open(name))).ranked().leaders == [2]
+        assert ranking.measured(evidence.gather(ledger)).ranked().leaders == [1]
 
 
 def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
@@ -77,12 +77,12 @@ def test_the_stores_work_for_a_trial_does_not_grow_with_the_campaign(store):
             sqlite = books._connection.connection.driver_connection
             sqlite.set_progress_handler(lambda: steps.append(1), 1)
             ledger = books.open(name)
-            assert not ledger.has_any([{"x": 0.1}, {"x": 0.2}])
+            assert not ledger.has_any([("", {"x": 0.1}), ("", {"x": 0.2})])
             (trial,) = trials.add(ledger, [pb.NewTrial(parameters=values(x=0.1), labels=named(a="b"))], "trials")
             assert ledger.trials(State.PENDING) == [trial]
             trials.report(ledger, [pb.Report(trial_id=trial.id, results=named(y=2))])
             assert len(ledger.history(trial.id)) == 2
-            assert ranking.by_measurement(known.caught_up(ledger)).leaders == [trial.id - 1]
+            assert ranking.measured(known.caught_up(ledger)).ranked().leaders == [trial.id]
             sqlite.set_progress_handler(None, 0)
         return len(steps)
 
