@@ -1,1 +1,2 @@
-def shapes(): pass
+def shapes():
+    pass

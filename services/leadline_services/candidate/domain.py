@@ -11,7 +11,7 @@ from leadline_services import deadline
 from leadline_services.candidate.repair import Repair
 from leadline_services.constraints import Constraints
 from leadline_services.parameters import Array, Listed
-from leadline_services.space import Space
+from leadline_services.space import Mask, Space
 
 # A larger grid without constraints always has most of its settings free, so drawing at random finds one.
 _LISTABLE = 4 * limits.TRIALS
@@ -37,18 +37,22 @@ class Domain:
     ) -> None:
         self.space, self.constraints, self.random = constraints.space, constraints, random
         self._held, self._candidates, self._replicates = held, candidates, replicates
+        self._shared = list(self.space.shared)
         self._taken = set() if replicates else set(self.space.keys(taken))
 
     def take(self, rows: Array) -> None:
         """The first row that is taken settles the parameters that a batch shares."""
         if not self._replicates:
             self._taken.update(self.space.keys(rows))
-        shared = list(self.space.shared)
+        shared = self._shared
         if len(rows) and np.isnan(self._held[shared]).any():
             self._held = self._held.copy()
             self._held[shared] = rows[0, shared]
             for derived in ("listed", "_repair", "_slice"):
                 vars(self).pop(derived, None)
+
+    def unshare(self) -> None:
+        self._shared = []
 
     @property
     def held(self) -> Array:
@@ -76,6 +80,15 @@ class Domain:
 
     def near(self, points: Array) -> Array:
         """Allowed rows close to most of some points. They may be taken. It takes no account of candidates."""
+        rows = self.mended(points)
+        return rows[self.constraints.allow(rows)] if self.constraints.on_parameters else rows
+
+    def is_free(self, rows: Array) -> Mask:
+        """Whether each row keeps the constraints and is not taken."""
+        return self.constraints.allow(rows) & [key not in self._taken for key in self.space.keys(rows)]
+
+    def mended(self, points: Array) -> Array:
+        """A row close to each point, which keeps the constraints if that can be arranged."""
         rows = self._hold(self.space.to_rows(points))
         return self._repair(rows, self.random) if self.constraints.on_parameters else rows
 
@@ -117,7 +130,7 @@ class Domain:
         alternatives = any(each.condition.function == "or" for each in self.constraints.on_parameters)
         if not alternatives and 2 * len(allowed := self._allowed(rows)) >= count:
             return allowed
-        return self._walked(self._repair(rows, self.random))
+        return self._walked(self._allowed(self._repair(rows, self.random)))
 
     def _walked(self, rows: Array) -> Array:
         """Mended rows lie on edges. A random walk, whose steps are as likely as their reverse, spreads them inside."""

@@ -21,13 +21,13 @@ class Repair:
         self._quotas = [quota for each in constraints.on_parameters if (quota := Quota.of(each.condition, self._space))]
 
     def __call__(self, rows: Array, random: np.random.Generator) -> Array:
-        """From rows in the space. Those that cannot be mended are left out."""
+        """From rows in the space. Some may still be broken."""
         if not (broken := ~self._constraints.allow(rows)).any():
             return rows
         rows = rows.copy()
         with np.errstate(all="ignore"):
             rows[broken] = self._mended(rows[broken], random)
-        return rows[self._constraints.allow(rows)]
+        return rows
 
     def _mended(self, rows: Array, random: np.random.Generator) -> Array:
         space, free = self._space, np.tile(self.involved, (len(rows), 1))

@@ -72,10 +72,10 @@ def pool(domain: Domain, anchors: Array, count: int) -> Array:
 
 
 def rank(worth: Worth, domain: Domain, rows: Array) -> Array:
-    return rows[np.argsort(-_score(worth, domain, rows), kind="stable")]
+    return rows[np.argsort(-score(worth, domain, rows), kind="stable")]
 
 
-def _score(worth: Worth, domain: Domain, rows: Array) -> Array:
+def score(worth: Worth, domain: Domain, rows: Array) -> Array:
     points, scores = torch.from_numpy(domain.space.to_points(rows)[:, None]), np.empty(len(rows))
     for start in range(0, len(rows), _SCORED_AT_ONCE):
         deadline.check()
@@ -93,7 +93,7 @@ class _Ranking:
 
     def add(self, points: Array) -> None:
         rows = self._domain.near(points)
-        scores = np.concatenate([self._scores, _score(self._worth, self._domain, rows)])
+        scores = np.concatenate([self._scores, score(self._worth, self._domain, rows)])
         order = np.argsort(-scores, kind="stable")
         self.rows, self._scores = np.concatenate([self.rows, rows])[order], scores[order]
 

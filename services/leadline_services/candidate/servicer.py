@@ -12,7 +12,7 @@ from leadline.errors import InvalidArgument
 from leadline.v1 import candidate_pb2 as api
 from leadline.v1 import space_pb2
 from leadline_services import catalogue, objectives, tables, turns
-from leadline_services.candidate import families
+from leadline_services.candidate import families, offers
 from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.task import Task
 from leadline_services.constraints import Constraints
@@ -33,6 +33,16 @@ class Candidate:
             task = _task(request, _random(request.seed, request.step))
             rows = _proposer(strategy)(task)
         return api.ProposeResponse(settings=_settings(task, rows))
+
+    def ProposeAlternatives(self, request: api.ProposeAlternativesRequest) -> api.ProposeAlternativesResponse:
+        problem = request.problem
+        if not 1 <= problem.count <= limits.ALTERNATIVES:
+            raise InvalidArgument(f"is {problem.count}; ask for 1 to {limits.ALTERNATIVES}", field="problem.count")
+        strategy = catalogue.strategy(problem.strategy, "problem.strategy")
+        with turns.take():
+            task = _task(problem, _random(problem.seed, problem.step))
+            rows, utilities = offers.offer(task, _proposer(strategy), learn=strategy.uses_model)
+        return api.ProposeAlternativesResponse(settings=_settings(task, rows), utilities=utilities.tolist())
 
     def ProposeAmong(self, request: api.ProposeAmongRequest) -> api.ProposeAmongResponse:
         _check_count(request.count, least=0)

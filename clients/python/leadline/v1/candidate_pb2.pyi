@@ -210,3 +210,57 @@ class ProposeAmongResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ProposeAmongResponse: _TypeAlias = ProposeAmongResponse  # noqa: Y015
+
+@_typing.final
+class ProposeAlternativesRequest(_message.Message):
+    """The problem to offer alternatives for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def problem(self) -> Global___ProposeRequest:
+        """Its count is the number of alternatives: 1 to 12."""
+
+    def __init__(
+        self,
+        *,
+        problem: Global___ProposeRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProposeAlternativesRequest: _TypeAlias = ProposeAlternativesRequest  # noqa: Y015
+
+@_typing.final
+class ProposeAlternativesResponse(_message.Message):
+    """The alternatives."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    UTILITIES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def settings(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Setting]:
+        """The most useful first. Fewer than were asked for only when the space has no more."""
+
+    @_builtins.property
+    def utilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """Each one's acquisition value, as a share of the first's. All are 1 until there are enough results for a model."""
+
+    def __init__(
+        self,
+        *,
+        settings: _abc.Iterable[_space_pb2.Setting] | None = ...,
+        utilities: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings", "utilities", b"utilities"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProposeAlternativesResponse: _TypeAlias = ProposeAlternativesResponse  # noqa: Y015

@@ -46,6 +46,11 @@ class CandidateServiceStub:
                 request_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongResponse.FromString,
                 _registered_method=True)
+        self.ProposeAlternatives = channel.unary_unary(
+                '/leadline.v1.CandidateService/ProposeAlternatives',
+                request_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeAlternativesRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeAlternativesResponse.FromString,
+                _registered_method=True)
 
 
 class CandidateServiceServicer:
@@ -67,6 +72,13 @@ class CandidateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ProposeAlternatives(self, request, context):
+        """Proposes settings of which a person will choose one: the most useful, and others that are useful and differ.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_CandidateServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -79,6 +91,11 @@ def add_CandidateServiceServicer_to_server(servicer, server):
                     servicer.ProposeAmong,
                     request_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeAmongResponse.SerializeToString,
+            ),
+            'ProposeAlternatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.ProposeAlternatives,
+                    request_deserializer=leadline_dot_v1_dot_candidate__pb2.ProposeAlternativesRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_candidate__pb2.ProposeAlternativesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -137,6 +154,33 @@ class CandidateService:
             '/leadline.v1.CandidateService/ProposeAmong',
             leadline_dot_v1_dot_candidate__pb2.ProposeAmongRequest.SerializeToString,
             leadline_dot_v1_dot_candidate__pb2.ProposeAmongResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ProposeAlternatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CandidateService/ProposeAlternatives',
+            leadline_dot_v1_dot_candidate__pb2.ProposeAlternativesRequest.SerializeToString,
+            leadline_dot_v1_dot_candidate__pb2.ProposeAlternativesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class CandidateServiceStub:
     """Proposes a batch of settings."""
     ProposeAmong: _grpc.UnaryUnaryMultiCallable[_candidate_pb2.ProposeAmongRequest, _candidate_pb2.ProposeAmongResponse]
     """Shares a batch among families, each with its own parameters and model, by Thompson sampling."""
+    ProposeAlternatives: _grpc.UnaryUnaryMultiCallable[_candidate_pb2.ProposeAlternativesRequest, _candidate_pb2.ProposeAlternativesResponse]
+    """Proposes settings of which a person will choose one: the most useful, and others that are useful and differ."""
 
 @_typing.type_check_only
 class CandidateServiceAsyncStub(CandidateServiceStub):
@@ -51,6 +53,8 @@ class CandidateServiceAsyncStub(CandidateServiceStub):
     """Proposes a batch of settings."""
     ProposeAmong: _aio.UnaryUnaryMultiCallable[_candidate_pb2.ProposeAmongRequest, _candidate_pb2.ProposeAmongResponse]  # type: ignore[assignment]
     """Shares a batch among families, each with its own parameters and model, by Thompson sampling."""
+    ProposeAlternatives: _aio.UnaryUnaryMultiCallable[_candidate_pb2.ProposeAlternativesRequest, _candidate_pb2.ProposeAlternativesResponse]  # type: ignore[assignment]
+    """Proposes settings of which a person will choose one: the most useful, and others that are useful and differ."""
 
 class CandidateServiceServicer(metaclass=_abc_1.ABCMeta):
     """Proposes settings to try. Every answer follows from the request alone,
@@ -72,5 +76,13 @@ class CandidateServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_candidate_pb2.ProposeAmongResponse, _abc.Awaitable[_candidate_pb2.ProposeAmongResponse]]:
         """Shares a batch among families, each with its own parameters and model, by Thompson sampling."""
+
+    @_abc_1.abstractmethod
+    def ProposeAlternatives(
+        self,
+        request: _candidate_pb2.ProposeAlternativesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_candidate_pb2.ProposeAlternativesResponse, _abc.Awaitable[_candidate_pb2.ProposeAlternativesResponse]]:
+        """Proposes settings of which a person will choose one: the most useful, and others that are useful and differ."""
 
 def add_CandidateServiceServicer_to_server(servicer: CandidateServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -10,13 +10,20 @@ _FEWEST, _MOST = 4, 11  # results that are enough to start from
 
 
 def propose(task: Task, *, drawing: bool = False) -> Array:
-    enough = min(len(task.domain.space) + 1, _MOST)
-    # A whole batch is not spent on the last few of them.
-    if not _has_learnt(task, max(enough - task.count // 2, min(enough, _FEWEST))):
-        return design.spread(task, enough)
+    if not is_ready(task):
+        return design.spread(task, _enough(task))
     from leadline_services.candidate import batch  # with torch, which the first suggestions need not wait for
 
     return batch.fill(task, drawing=drawing)
+
+
+def is_ready(task: Task) -> bool:
+    """Whether the model is fit to choose by. A whole batch is not spent on the last few results that it lacks."""
+    return _has_learnt(task, max(_enough(task) - task.count // 2, min(_enough(task), _FEWEST)))
+
+
+def _enough(task: Task) -> int:
+    return min(len(task.domain.space) + 1, _MOST)
 
 
 def _has_learnt(task: Task, enough: int) -> bool:
