@@ -76,6 +76,28 @@ TRIAL_STATE_ABANDONED: TrialState.ValueType  # 5
 """A person dropped it. The model learns nothing."""
 Global___TrialState: _TypeAlias = TrialState  # noqa: Y015
 
+class _OfferState:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _OfferStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_OfferState.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    OFFER_STATE_UNSPECIFIED: _OfferState.ValueType  # 0
+    OFFER_STATE_OPEN: _OfferState.ValueType  # 1
+    OFFER_STATE_CHOSEN: _OfferState.ValueType  # 2
+    OFFER_STATE_REPLACED: _OfferState.ValueType  # 3
+    """A newer offer took its place before anyone chose."""
+
+class OfferState(_OfferState, metaclass=_OfferStateEnumTypeWrapper):
+    """A campaign has at most one open offer."""
+
+OFFER_STATE_UNSPECIFIED: OfferState.ValueType  # 0
+OFFER_STATE_OPEN: OfferState.ValueType  # 1
+OFFER_STATE_CHOSEN: OfferState.ValueType  # 2
+OFFER_STATE_REPLACED: OfferState.ValueType  # 3
+"""A newer offer took its place before anyone chose."""
+Global___OfferState: _TypeAlias = OfferState  # noqa: Y015
+
 @_typing.final
 class CampaignSpec(_message.Message):
     """What to optimise. A campaign file holds exactly these fields."""
@@ -98,6 +120,7 @@ class CampaignSpec(_message.Message):
     EXACT_FIELD_NUMBER: _builtins.int
     FAMILIES_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
+    EXPERT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 100 characters, unique on a server."""
     seed: _builtins.int
@@ -150,6 +173,10 @@ class CampaignSpec(_message.Message):
     def checks(self) -> _space_pb2.Checks:
         """How a closed loop ends. What is left out is the simulator's."""
 
+    @_builtins.property
+    def expert(self) -> Global___Expert:
+        """Makes a closed loop offer alternatives and wait for a person's choice before each trial."""
+
     def __init__(
         self,
         *,
@@ -169,10 +196,11 @@ class CampaignSpec(_message.Message):
         exact: _builtins.bool = ...,
         families: _abc.Iterable[Global___Family] | None = ...,
         checks: _space_pb2.Checks | None = ...,
+        expert: Global___Expert | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "expert", b"expert", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "expert", b"expert", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
@@ -184,6 +212,39 @@ class CampaignSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__parallel) -> _WhichOneofReturnType__parallel | None: ...
 
 Global___CampaignSpec: _TypeAlias = CampaignSpec  # noqa: Y015
+
+@_typing.final
+class Expert(_message.Message):
+    """How a person guides a campaign."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ALTERNATIVES_FIELD_NUMBER: _builtins.int
+    TIMEOUT_FIELD_NUMBER: _builtins.int
+    alternatives: _builtins.int
+    """How many options an offer has: 2 to 12. Unset means 4."""
+    timeout: _builtins.float
+    """Seconds after which a closed loop takes an offer's first option. Unset means that it waits for ever."""
+    def __init__(
+        self,
+        *,
+        alternatives: _builtins.int | None = ...,
+        timeout: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_alternatives", b"_alternatives", "_timeout", b"_timeout", "alternatives", b"alternatives", "timeout", b"timeout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_alternatives", b"_alternatives", "_timeout", b"_timeout", "alternatives", b"alternatives", "timeout", b"timeout"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__alternatives: _TypeAlias = _typing.Literal["alternatives"]  # noqa: Y015
+    _WhichOneofArgType__alternatives: _TypeAlias = _typing.Literal["_alternatives", b"_alternatives"]  # noqa: Y015
+    _WhichOneofReturnType__timeout: _TypeAlias = _typing.Literal["timeout"]  # noqa: Y015
+    _WhichOneofArgType__timeout: _TypeAlias = _typing.Literal["_timeout", b"_timeout"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__alternatives) -> _WhichOneofReturnType__alternatives | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__timeout) -> _WhichOneofReturnType__timeout | None: ...
+
+Global___Expert: _TypeAlias = Expert  # noqa: Y015
 
 @_typing.final
 class Family(_message.Message):
@@ -285,6 +346,7 @@ class Campaign(_message.Message):
     CANDIDATE_COUNT_FIELD_NUMBER: _builtins.int
     FAMILIES_FIELD_NUMBER: _builtins.int
     PENDING_CHECKS_FIELD_NUMBER: _builtins.int
+    OPEN_OFFER_ID_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     """Differs between two campaigns that had the same name in turn."""
     state: Global___CampaignState.ValueType
@@ -305,6 +367,8 @@ class Campaign(_message.Message):
     """How many rows the spec's candidates have; 0 without any."""
     pending_checks: _builtins.int
     """How many of the pending trials are checks or the baseline."""
+    open_offer_id: _builtins.int
+    """The offer that waits for a choice; 0 if none does."""
     @_builtins.property
     def spec(self) -> Global___CampaignSpec:
         """With what the simulator describes filled in. The candidates and a simulator's table are left out."""
@@ -331,10 +395,11 @@ class Campaign(_message.Message):
         candidate_count: _builtins.int = ...,
         families: _abc.Iterable[Global___FamilyStanding] | None = ...,
         pending_checks: _builtins.int = ...,
+        open_offer_id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["spec", b"spec"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "candidate_count", b"candidate_count", "completed", b"completed", "create_time", b"create_time", "failed", b"failed", "families", b"families", "lost", b"lost", "pending", b"pending", "pending_checks", b"pending_checks", "reason", b"reason", "revision", b"revision", "spec", b"spec", "spent", b"spent", "state", b"state", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abandoned", b"abandoned", "candidate_count", b"candidate_count", "completed", b"completed", "create_time", b"create_time", "failed", b"failed", "families", b"families", "lost", b"lost", "open_offer_id", b"open_offer_id", "pending", b"pending", "pending_checks", b"pending_checks", "reason", b"reason", "revision", b"revision", "spec", b"spec", "spent", b"spent", "state", b"state", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -446,6 +511,158 @@ class Trial(_message.Message):
 Global___Trial: _TypeAlias = Trial  # noqa: Y015
 
 @_typing.final
+class Difference(_message.Message):
+    """A parameter in which an option is not as the best trial."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARAMETER_FIELD_NUMBER: _builtins.int
+    BEST_FIELD_NUMBER: _builtins.int
+    OFFERED_FIELD_NUMBER: _builtins.int
+    SHARE_FIELD_NUMBER: _builtins.int
+    parameter: _builtins.str
+    share: _builtins.float
+    """The step as a share of the parameter's range, from -1 to 1 within the bounds. 1 for another choice."""
+    @_builtins.property
+    def best(self) -> _space_pb2.Value: ...
+    @_builtins.property
+    def offered(self) -> _space_pb2.Value: ...
+    def __init__(
+        self,
+        *,
+        parameter: _builtins.str = ...,
+        best: _space_pb2.Value | None = ...,
+        offered: _space_pb2.Value | None = ...,
+        share: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "offered", b"offered"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["best", b"best", "offered", b"offered", "parameter", b"parameter", "share", b"share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Difference: _TypeAlias = Difference  # noqa: Y015
+
+@_typing.final
+class Option(_message.Message):
+    """One setting that may be chosen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FAMILY_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    UTILITY_FIELD_NUMBER: _builtins.int
+    PREDICTION_FIELD_NUMBER: _builtins.int
+    DIFFERENCES_FIELD_NUMBER: _builtins.int
+    family: _builtins.str
+    """The same for all options of an offer."""
+    utility: _builtins.float
+    """Its acquisition value, as a share of the first option's. All are 1 until there are enough results for a model."""
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]: ...
+    @_builtins.property
+    def prediction(self) -> _space_pb2.Prediction:
+        """For the objectives and the constrained results. It has no estimates until there are two results."""
+
+    @_builtins.property
+    def differences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Difference]:
+        """From the offer's best trial, the largest first."""
+
+    def __init__(
+        self,
+        *,
+        family: _builtins.str = ...,
+        parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
+        utility: _builtins.float = ...,
+        prediction: _space_pb2.Prediction | None = ...,
+        differences: _abc.Iterable[Global___Difference] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prediction", b"prediction"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["differences", b"differences", "family", b"family", "parameters", b"parameters", "prediction", b"prediction", "utility", b"utility"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Option: _TypeAlias = Option  # noqa: Y015
+
+@_typing.final
+class Offer(_message.Message):
+    """Settings of which a person chooses one to run. They cost no budget until then."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    STALE_FIELD_NUMBER: _builtins.int
+    STALE_REASON_FIELD_NUMBER: _builtins.int
+    BEST_FIELD_NUMBER: _builtins.int
+    CHOSEN_INDEX_FIELD_NUMBER: _builtins.int
+    TRIAL_ID_FIELD_NUMBER: _builtins.int
+    CHOOSER_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    TIMED_OUT_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    id: _builtins.int
+    """Counts from 1 within the campaign."""
+    state: Global___OfferState.ValueType
+    stale: _builtins.bool
+    """Whether results or the spec have changed since it was made. Only an open offer is stale. It may still be chosen."""
+    stale_reason: _builtins.str
+    """What has changed, in words."""
+    chosen_index: _builtins.int
+    """Of the option that was chosen, from 0. Unset if the chooser gave a setting of their own."""
+    trial_id: _builtins.int
+    """The trial that the choice made."""
+    chooser: _builtins.str
+    """Who chose, and why, as they said."""
+    reason: _builtins.str
+    timed_out: _builtins.bool
+    """Whether nobody chose in time, so that the loop took the first option."""
+    create_time: _builtins.str
+    end_time: _builtins.str
+    """When it was chosen or replaced."""
+    expire_time: _builtins.str
+    """When a closed loop will take the first option. Empty without a time-out, and unless it is open."""
+    @_builtins.property
+    def options(self) -> _containers.RepeatedCompositeFieldContainer[Global___Option]:
+        """The most useful first."""
+
+    @_builtins.property
+    def best(self) -> Global___Trial:
+        """The best-measured trial of the options' family when the offer was made. Unset if there was none."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.int = ...,
+        options: _abc.Iterable[Global___Option] | None = ...,
+        state: Global___OfferState.ValueType = ...,
+        stale: _builtins.bool = ...,
+        stale_reason: _builtins.str = ...,
+        best: Global___Trial | None = ...,
+        chosen_index: _builtins.int | None = ...,
+        trial_id: _builtins.int = ...,
+        chooser: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        timed_out: _builtins.bool = ...,
+        create_time: _builtins.str = ...,
+        end_time: _builtins.str = ...,
+        expire_time: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_chosen_index", b"_chosen_index", "best", b"best", "chosen_index", b"chosen_index"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_chosen_index", b"_chosen_index", "best", b"best", "chooser", b"chooser", "chosen_index", b"chosen_index", "create_time", b"create_time", "end_time", b"end_time", "expire_time", b"expire_time", "id", b"id", "options", b"options", "reason", b"reason", "stale", b"stale", "stale_reason", b"stale_reason", "state", b"state", "timed_out", b"timed_out", "trial_id", b"trial_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__chosen_index: _TypeAlias = _typing.Literal["chosen_index"]  # noqa: Y015
+    _WhichOneofArgType__chosen_index: _TypeAlias = _typing.Literal["_chosen_index", b"_chosen_index"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__chosen_index) -> _WhichOneofReturnType__chosen_index | None: ...
+
+Global___Offer: _TypeAlias = Offer  # noqa: Y015
+
+@_typing.final
 class Event(_message.Message):
     """One change to a campaign. Events are never altered."""
 
@@ -465,9 +682,10 @@ class Event(_message.Message):
     """Counts from 1 within the campaign, without gaps."""
     time: _builtins.str
     kind: _builtins.str
-    """Of a campaign: "created", "updated" (the reason says what changed), "paused", "resumed".
+    """Of a campaign: "created", "updated" (the reason says what changed), "paused", "resumed", "offered".
     Of a trial: "suggested", "added", "repeated", "imported", "check", "baseline", "completed", "failed", "lost",
-    "abandoned", "corrected", "labelled", "excluded", "included", "retried" (a lost simulation gets another attempt).
+    "abandoned", "corrected", "labelled", "excluded", "included", "retried" (a lost simulation gets another attempt),
+    "chosen" (the reason says from which offer, by whom and why).
     Later releases may add kinds.
     """
     trial_id: _builtins.int

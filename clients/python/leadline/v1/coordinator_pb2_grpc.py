@@ -121,6 +121,26 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.ListTrialsRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListTrialsResponse.FromString,
                 _registered_method=True)
+        self.OfferAlternatives = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/OfferAlternatives',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.OfferAlternativesRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.OfferAlternativesResponse.FromString,
+                _registered_method=True)
+        self.GetOffer = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/GetOffer',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetOfferRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetOfferResponse.FromString,
+                _registered_method=True)
+        self.ListOffers = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/ListOffers',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.ListOffersRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListOffersResponse.FromString,
+                _registered_method=True)
+        self.ChooseAlternative = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/ChooseAlternative',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.ChooseAlternativeRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.ChooseAlternativeResponse.FromString,
+                _registered_method=True)
         self.GetBest = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/GetBest',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetBestRequest.SerializeToString,
@@ -306,6 +326,37 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def OfferAlternatives(self, request, context):
+        """Makes and stores an offer: the most useful setting, and others that are useful and differ. It replaces the open
+        one, if any. FAILED_PRECONDITION while the campaign is paused, or if the budget or the space has no more.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOffer(self, request, context):
+        """Returns an offer as it now stands.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOffers(self, request, context):
+        """Lists offers in order of id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChooseAlternative(self, request, context):
+        """Makes a pending trial of an option, or of the chooser's own setting. FAILED_PRECONDITION if the offer is not open
+        (the message says who chose), the campaign is paused, the budget is spent, or the setting would be a repeat or is
+        no longer allowed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetBest(self, request, context):
         """Returns the trial to trust or, with several objectives, the Pareto set.
         """
@@ -470,6 +521,26 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.ListTrials,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListTrialsRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.ListTrialsResponse.SerializeToString,
+            ),
+            'OfferAlternatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.OfferAlternatives,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.OfferAlternativesRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.OfferAlternativesResponse.SerializeToString,
+            ),
+            'GetOffer': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOffer,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetOfferRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.GetOfferResponse.SerializeToString,
+            ),
+            'ListOffers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOffers,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.ListOffersRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.ListOffersResponse.SerializeToString,
+            ),
+            'ChooseAlternative': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChooseAlternative,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.ChooseAlternativeRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.ChooseAlternativeResponse.SerializeToString,
             ),
             'GetBest': grpc.unary_unary_rpc_method_handler(
                     servicer.GetBest,
@@ -949,6 +1020,114 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/ListTrials',
             leadline_dot_v1_dot_coordinator__pb2.ListTrialsRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.ListTrialsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OfferAlternatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/OfferAlternatives',
+            leadline_dot_v1_dot_coordinator__pb2.OfferAlternativesRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.OfferAlternativesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOffer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/GetOffer',
+            leadline_dot_v1_dot_coordinator__pb2.GetOfferRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.GetOfferResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOffers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/ListOffers',
+            leadline_dot_v1_dot_coordinator__pb2.ListOffersRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.ListOffersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChooseAlternative(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/ChooseAlternative',
+            leadline_dot_v1_dot_coordinator__pb2.ChooseAlternativeRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.ChooseAlternativeResponse.FromString,
             options,
             channel_credentials,
             insecure,

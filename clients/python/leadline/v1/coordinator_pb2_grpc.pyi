@@ -80,6 +80,19 @@ class CoordinatorServiceStub:
     """Returns a trial with its history and its simulation's log."""
     ListTrials: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListTrialsRequest, _coordinator_pb2.ListTrialsResponse]
     """Lists trials in order of id."""
+    OfferAlternatives: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.OfferAlternativesRequest, _coordinator_pb2.OfferAlternativesResponse]
+    """Makes and stores an offer: the most useful setting, and others that are useful and differ. It replaces the open
+    one, if any. FAILED_PRECONDITION while the campaign is paused, or if the budget or the space has no more.
+    """
+    GetOffer: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetOfferRequest, _coordinator_pb2.GetOfferResponse]
+    """Returns an offer as it now stands."""
+    ListOffers: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListOffersRequest, _coordinator_pb2.ListOffersResponse]
+    """Lists offers in order of id."""
+    ChooseAlternative: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ChooseAlternativeRequest, _coordinator_pb2.ChooseAlternativeResponse]
+    """Makes a pending trial of an option, or of the chooser's own setting. FAILED_PRECONDITION if the offer is not open
+    (the message says who chose), the campaign is paused, the budget is spent, or the setting would be a repeat or is
+    no longer allowed.
+    """
     GetBest: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetBestRequest, _coordinator_pb2.GetBestResponse]
     """Returns the trial to trust or, with several objectives, the Pareto set."""
     Predict: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.PredictRequest, _coordinator_pb2.PredictResponse]
@@ -163,6 +176,19 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Returns a trial with its history and its simulation's log."""
     ListTrials: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListTrialsRequest, _coordinator_pb2.ListTrialsResponse]  # type: ignore[assignment]
     """Lists trials in order of id."""
+    OfferAlternatives: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.OfferAlternativesRequest, _coordinator_pb2.OfferAlternativesResponse]  # type: ignore[assignment]
+    """Makes and stores an offer: the most useful setting, and others that are useful and differ. It replaces the open
+    one, if any. FAILED_PRECONDITION while the campaign is paused, or if the budget or the space has no more.
+    """
+    GetOffer: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetOfferRequest, _coordinator_pb2.GetOfferResponse]  # type: ignore[assignment]
+    """Returns an offer as it now stands."""
+    ListOffers: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListOffersRequest, _coordinator_pb2.ListOffersResponse]  # type: ignore[assignment]
+    """Lists offers in order of id."""
+    ChooseAlternative: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ChooseAlternativeRequest, _coordinator_pb2.ChooseAlternativeResponse]  # type: ignore[assignment]
+    """Makes a pending trial of an option, or of the chooser's own setting. FAILED_PRECONDITION if the offer is not open
+    (the message says who chose), the campaign is paused, the budget is spent, or the setting would be a repeat or is
+    no longer allowed.
+    """
     GetBest: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetBestRequest, _coordinator_pb2.GetBestResponse]  # type: ignore[assignment]
     """Returns the trial to trust or, with several objectives, the Pareto set."""
     Predict: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.PredictRequest, _coordinator_pb2.PredictResponse]  # type: ignore[assignment]
@@ -333,6 +359,43 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.ListTrialsResponse, _abc.Awaitable[_coordinator_pb2.ListTrialsResponse]]:
         """Lists trials in order of id."""
+
+    @_abc_1.abstractmethod
+    def OfferAlternatives(
+        self,
+        request: _coordinator_pb2.OfferAlternativesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.OfferAlternativesResponse, _abc.Awaitable[_coordinator_pb2.OfferAlternativesResponse]]:
+        """Makes and stores an offer: the most useful setting, and others that are useful and differ. It replaces the open
+        one, if any. FAILED_PRECONDITION while the campaign is paused, or if the budget or the space has no more.
+        """
+
+    @_abc_1.abstractmethod
+    def GetOffer(
+        self,
+        request: _coordinator_pb2.GetOfferRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.GetOfferResponse, _abc.Awaitable[_coordinator_pb2.GetOfferResponse]]:
+        """Returns an offer as it now stands."""
+
+    @_abc_1.abstractmethod
+    def ListOffers(
+        self,
+        request: _coordinator_pb2.ListOffersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ListOffersResponse, _abc.Awaitable[_coordinator_pb2.ListOffersResponse]]:
+        """Lists offers in order of id."""
+
+    @_abc_1.abstractmethod
+    def ChooseAlternative(
+        self,
+        request: _coordinator_pb2.ChooseAlternativeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.ChooseAlternativeResponse, _abc.Awaitable[_coordinator_pb2.ChooseAlternativeResponse]]:
+        """Makes a pending trial of an option, or of the chooser's own setting. FAILED_PRECONDITION if the offer is not open
+        (the message says who chose), the campaign is paused, the budget is spent, or the setting would be a repeat or is
+        no longer allowed.
+        """
 
     @_abc_1.abstractmethod
     def GetBest(

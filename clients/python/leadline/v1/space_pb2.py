@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17leadline/v1/space.proto\x12\x0bleadline.v1\"\xfa\x01\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x03min\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04step\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x0b\n\x03log\x18\x05 \x01(\x08\x12\x0e\n\x06values\x18\x06 \x03(\x01\x12\x0f\n\x07\x63hoices\x18\x07 \x03(\t\x12\x0c\n\x04unit\x18\x08 \x01(\t\x12\x32\n\x0b\x64\x65scriptors\x18\t \x03(\x0b\x32\x1d.leadline.v1.ChoiceDescriptor\x12\x0f\n\x07retired\x18\n \x03(\t\x12\x0e\n\x06shared\x18\x0b \x01(\x08\x42\x06\n\x04_minB\x06\n\x04_maxB\x07\n\x05_step\"0\n\x10\x43hoiceDescriptor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\"3\n\x05Space\x12*\n\nparameters\x18\x01 \x03(\x0b\x32\x16.leadline.v1.Parameter\"G\n\tObjective\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04goal\x18\x02 \x01(\t\x12\x13\n\x06target\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_target\"?\n\x05Value\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x06number\x18\x02 \x01(\x01H\x00\x12\x0e\n\x04text\x18\x03 \x01(\tH\x00\x42\x06\n\x04kind\"1\n\x07Setting\x12&\n\nparameters\x18\x01 \x03(\x0b\x32\x12.leadline.v1.Value\"Q\n\x0bMeasurement\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x02sd\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_valueB\x05\n\x03_sd\"C\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12\x0b\n\x03sds\x18\x04 \x03(\x01\"-\n\x05Table\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.leadline.v1.Column\"\x88\x01\n\x08\x45stimate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04mean\x18\x02 \x01(\x01\x12\n\n\x02sd\x18\x03 \x01(\x01\x12\r\n\x05lower\x18\x04 \x01(\x01\x12\r\n\x05upper\x18\x05 \x01(\x01\x12\x0e\n\x06median\x18\x06 \x01(\x01\x12\x12\n\ntrue_lower\x18\x07 \x01(\x01\x12\x12\n\ntrue_upper\x18\x08 \x01(\x01\"6\n\nPrediction\x12(\n\testimates\x18\x01 \x03(\x0b\x32\x15.leadline.v1.Estimate\"\xd3\x01\n\nAssessment\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\x01\x12\x16\n\x0e\x62\x61seline_error\x18\x03 \x01(\x01\x12\x10\n\x08\x63overage\x18\x04 \x01(\x01\x12\r\n\x05noise\x18\x05 \x01(\x01\x12,\n\x0bimportances\x18\x06 \x03(\x0b\x32\x17.leadline.v1.Importance\x12\x10\n\x08measured\x18\x07 \x03(\x01\x12\x11\n\tpredicted\x18\x08 \x03(\x01\x12\r\n\x05lower\x18\t \x03(\x01\x12\r\n\x05upper\x18\n \x03(\x01\".\n\nImportance\x12\x11\n\tparameter\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x01\"\x1f\n\x07Outline\x12\t\n\x01x\x18\x01 \x03(\x01\x12\t\n\x01y\x18\x02 \x03(\x01\"v\n\tSimulator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08settings\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Value\x12!\n\x05table\x18\x03 \x01(\x0b\x32\x12.leadline.v1.Table\x12\x12\n\ntime_limit\x18\x04 \x01(\x01\"W\n\x10SimulatorSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12$\n\x08settings\x18\x03 \x03(\x0b\x32\x12.leadline.v1.Value\"\xb3\x01\n\x14SimulatorDescription\x12*\n\nparameters\x18\x01 \x03(\x0b\x32\x16.leadline.v1.Parameter\x12*\n\nobjectives\x18\x02 \x03(\x0b\x32\x16.leadline.v1.Objective\x12\x0f\n\x07results\x18\x03 \x03(\t\x12\r\n\x05\x65xact\x18\x04 \x01(\x08\x12#\n\x06\x63hecks\x18\x05 \x01(\x0b\x32\x13.leadline.v1.Checks\"y\n\x06\x43hecks\x12\x14\n\x07leaders\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12$\n\x08settings\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Value\x12\'\n\x08\x62\x61seline\x18\x03 \x01(\x0b\x32\x15.leadline.v1.BaselineB\n\n\x08_leaders\">\n\x08\x42\x61seline\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08settings\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Valueb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17leadline/v1/space.proto\x12\x0bleadline.v1\"\xd3\x02\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x03min\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x03max\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04step\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x0b\n\x03log\x18\x05 \x01(\x08\x12\x0e\n\x06values\x18\x06 \x03(\x01\x12\x0f\n\x07\x63hoices\x18\x07 \x03(\t\x12\x0c\n\x04unit\x18\x08 \x01(\t\x12\x32\n\x0b\x64\x65scriptors\x18\t \x03(\x0b\x32\x1d.leadline.v1.ChoiceDescriptor\x12\x0f\n\x07retired\x18\n \x03(\t\x12\x0e\n\x06shared\x18\x0b \x01(\x08\x12\x13\n\x06stages\x18\x0c \x01(\x05H\x03\x88\x01\x01\x12\x17\n\nmax_change\x18\r \x01(\x01H\x04\x88\x01\x01\x12\x0f\n\x07profile\x18\x0e \x01(\tB\x06\n\x04_minB\x06\n\x04_maxB\x07\n\x05_stepB\t\n\x07_stagesB\r\n\x0b_max_change\"0\n\x10\x43hoiceDescriptor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\"3\n\x05Space\x12*\n\nparameters\x18\x01 \x03(\x0b\x32\x16.leadline.v1.Parameter\"G\n\tObjective\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04goal\x18\x02 \x01(\t\x12\x13\n\x06target\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_target\"?\n\x05Value\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x06number\x18\x02 \x01(\x01H\x00\x12\x0e\n\x04text\x18\x03 \x01(\tH\x00\x42\x06\n\x04kind\"1\n\x07Setting\x12&\n\nparameters\x18\x01 \x03(\x0b\x32\x12.leadline.v1.Value\"Q\n\x0bMeasurement\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x02sd\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_valueB\x05\n\x03_sd\"C\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\r\n\x05texts\x18\x03 \x03(\t\x12\x0b\n\x03sds\x18\x04 \x03(\x01\"-\n\x05Table\x12$\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x13.leadline.v1.Column\"\x88\x01\n\x08\x45stimate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04mean\x18\x02 \x01(\x01\x12\n\n\x02sd\x18\x03 \x01(\x01\x12\r\n\x05lower\x18\x04 \x01(\x01\x12\r\n\x05upper\x18\x05 \x01(\x01\x12\x0e\n\x06median\x18\x06 \x01(\x01\x12\x12\n\ntrue_lower\x18\x07 \x01(\x01\x12\x12\n\ntrue_upper\x18\x08 \x01(\x01\"6\n\nPrediction\x12(\n\testimates\x18\x01 \x03(\x0b\x32\x15.leadline.v1.Estimate\"\xd3\x01\n\nAssessment\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\x01\x12\x16\n\x0e\x62\x61seline_error\x18\x03 \x01(\x01\x12\x10\n\x08\x63overage\x18\x04 \x01(\x01\x12\r\n\x05noise\x18\x05 \x01(\x01\x12,\n\x0bimportances\x18\x06 \x03(\x0b\x32\x17.leadline.v1.Importance\x12\x10\n\x08measured\x18\x07 \x03(\x01\x12\x11\n\tpredicted\x18\x08 \x03(\x01\x12\r\n\x05lower\x18\t \x03(\x01\x12\r\n\x05upper\x18\n \x03(\x01\".\n\nImportance\x12\x11\n\tparameter\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x01\"\x1f\n\x07Outline\x12\t\n\x01x\x18\x01 \x03(\x01\x12\t\n\x01y\x18\x02 \x03(\x01\"v\n\tSimulator\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08settings\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Value\x12!\n\x05table\x18\x03 \x01(\x0b\x32\x12.leadline.v1.Table\x12\x12\n\ntime_limit\x18\x04 \x01(\x01\"W\n\x10SimulatorSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12$\n\x08settings\x18\x03 \x03(\x0b\x32\x12.leadline.v1.Value\"\xb3\x01\n\x14SimulatorDescription\x12*\n\nparameters\x18\x01 \x03(\x0b\x32\x16.leadline.v1.Parameter\x12*\n\nobjectives\x18\x02 \x03(\x0b\x32\x16.leadline.v1.Objective\x12\x0f\n\x07results\x18\x03 \x03(\t\x12\r\n\x05\x65xact\x18\x04 \x01(\x08\x12#\n\x06\x63hecks\x18\x05 \x01(\x0b\x32\x13.leadline.v1.Checks\"y\n\x06\x43hecks\x12\x14\n\x07leaders\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12$\n\x08settings\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Value\x12\'\n\x08\x62\x61seline\x18\x03 \x01(\x0b\x32\x15.leadline.v1.BaselineB\n\n\x08_leaders\">\n\x08\x42\x61seline\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08settings\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Valueb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,41 +32,41 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'leadline.v1.space_pb2', _gl
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PARAMETER']._serialized_start=41
-  _globals['_PARAMETER']._serialized_end=291
-  _globals['_CHOICEDESCRIPTOR']._serialized_start=293
-  _globals['_CHOICEDESCRIPTOR']._serialized_end=341
-  _globals['_SPACE']._serialized_start=343
-  _globals['_SPACE']._serialized_end=394
-  _globals['_OBJECTIVE']._serialized_start=396
-  _globals['_OBJECTIVE']._serialized_end=467
-  _globals['_VALUE']._serialized_start=469
-  _globals['_VALUE']._serialized_end=532
-  _globals['_SETTING']._serialized_start=534
-  _globals['_SETTING']._serialized_end=583
-  _globals['_MEASUREMENT']._serialized_start=585
-  _globals['_MEASUREMENT']._serialized_end=666
-  _globals['_COLUMN']._serialized_start=668
-  _globals['_COLUMN']._serialized_end=735
-  _globals['_TABLE']._serialized_start=737
-  _globals['_TABLE']._serialized_end=782
-  _globals['_ESTIMATE']._serialized_start=785
-  _globals['_ESTIMATE']._serialized_end=921
-  _globals['_PREDICTION']._serialized_start=923
-  _globals['_PREDICTION']._serialized_end=977
-  _globals['_ASSESSMENT']._serialized_start=980
-  _globals['_ASSESSMENT']._serialized_end=1191
-  _globals['_IMPORTANCE']._serialized_start=1193
-  _globals['_IMPORTANCE']._serialized_end=1239
-  _globals['_OUTLINE']._serialized_start=1241
-  _globals['_OUTLINE']._serialized_end=1272
-  _globals['_SIMULATOR']._serialized_start=1274
-  _globals['_SIMULATOR']._serialized_end=1392
-  _globals['_SIMULATORSUMMARY']._serialized_start=1394
-  _globals['_SIMULATORSUMMARY']._serialized_end=1481
-  _globals['_SIMULATORDESCRIPTION']._serialized_start=1484
-  _globals['_SIMULATORDESCRIPTION']._serialized_end=1663
-  _globals['_CHECKS']._serialized_start=1665
-  _globals['_CHECKS']._serialized_end=1786
-  _globals['_BASELINE']._serialized_start=1788
-  _globals['_BASELINE']._serialized_end=1850
+  _globals['_PARAMETER']._serialized_end=380
+  _globals['_CHOICEDESCRIPTOR']._serialized_start=382
+  _globals['_CHOICEDESCRIPTOR']._serialized_end=430
+  _globals['_SPACE']._serialized_start=432
+  _globals['_SPACE']._serialized_end=483
+  _globals['_OBJECTIVE']._serialized_start=485
+  _globals['_OBJECTIVE']._serialized_end=556
+  _globals['_VALUE']._serialized_start=558
+  _globals['_VALUE']._serialized_end=621
+  _globals['_SETTING']._serialized_start=623
+  _globals['_SETTING']._serialized_end=672
+  _globals['_MEASUREMENT']._serialized_start=674
+  _globals['_MEASUREMENT']._serialized_end=755
+  _globals['_COLUMN']._serialized_start=757
+  _globals['_COLUMN']._serialized_end=824
+  _globals['_TABLE']._serialized_start=826
+  _globals['_TABLE']._serialized_end=871
+  _globals['_ESTIMATE']._serialized_start=874
+  _globals['_ESTIMATE']._serialized_end=1010
+  _globals['_PREDICTION']._serialized_start=1012
+  _globals['_PREDICTION']._serialized_end=1066
+  _globals['_ASSESSMENT']._serialized_start=1069
+  _globals['_ASSESSMENT']._serialized_end=1280
+  _globals['_IMPORTANCE']._serialized_start=1282
+  _globals['_IMPORTANCE']._serialized_end=1328
+  _globals['_OUTLINE']._serialized_start=1330
+  _globals['_OUTLINE']._serialized_end=1361
+  _globals['_SIMULATOR']._serialized_start=1363
+  _globals['_SIMULATOR']._serialized_end=1481
+  _globals['_SIMULATORSUMMARY']._serialized_start=1483
+  _globals['_SIMULATORSUMMARY']._serialized_end=1570
+  _globals['_SIMULATORDESCRIPTION']._serialized_start=1573
+  _globals['_SIMULATORDESCRIPTION']._serialized_end=1752
+  _globals['_CHECKS']._serialized_start=1754
+  _globals['_CHECKS']._serialized_end=1875
+  _globals['_BASELINE']._serialized_start=1877
+  _globals['_BASELINE']._serialized_end=1939
 # @@protoc_insertion_point(module_scope)

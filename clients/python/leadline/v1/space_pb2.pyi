@@ -35,6 +35,9 @@ class Parameter(_message.Message):
     DESCRIPTORS_FIELD_NUMBER: _builtins.int
     RETIRED_FIELD_NUMBER: _builtins.int
     SHARED_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
+    MAX_CHANGE_FIELD_NUMBER: _builtins.int
+    PROFILE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique among a campaign's parameters and results, whatever the letter case."""
     min: _builtins.float
@@ -49,6 +52,14 @@ class Parameter(_message.Message):
     """Shown to people; never used in arithmetic."""
     shared: _builtins.bool
     """All settings that are suggested in one call have the same value of it, as a plate has one temperature."""
+    stages: _builtins.int
+    """Declares a profile: a control that is held at one value in each of so many equal stages of time. Only in a spec
+    that is sent. The coordinator replaces it with the parameters NAME_1, NAME_2, ..., which have `profile` set.
+    """
+    max_change: _builtins.float
+    """Of a profile or one of its stages: the most that it may differ from the stage before."""
+    profile: _builtins.str
+    """The profile that this is a stage of. Its name is then the profile's, "_" and the stage's number, from 1."""
     @_builtins.property
     def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
         """The allowed numbers, listed."""
@@ -79,21 +90,32 @@ class Parameter(_message.Message):
         descriptors: _abc.Iterable[Global___ChoiceDescriptor] | None = ...,
         retired: _abc.Iterable[_builtins.str] | None = ...,
         shared: _builtins.bool = ...,
+        stages: _builtins.int | None = ...,
+        max_change: _builtins.float | None = ...,
+        profile: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "_step", b"_step", "max", b"max", "min", b"min", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_max_change", b"_max_change", "_min", b"_min", "_stages", b"_stages", "_step", b"_step", "max", b"max", "max_change", b"max_change", "min", b"min", "stages", b"stages", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_min", b"_min", "_step", b"_step", "choices", b"choices", "descriptors", b"descriptors", "log", b"log", "max", b"max", "min", b"min", "name", b"name", "retired", b"retired", "shared", b"shared", "step", b"step", "unit", b"unit", "values", b"values"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "_max_change", b"_max_change", "_min", b"_min", "_stages", b"_stages", "_step", b"_step", "choices", b"choices", "descriptors", b"descriptors", "log", b"log", "max", b"max", "max_change", b"max_change", "min", b"min", "name", b"name", "profile", b"profile", "retired", b"retired", "shared", b"shared", "stages", b"stages", "step", b"step", "unit", b"unit", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__max: _TypeAlias = _typing.Literal["max"]  # noqa: Y015
     _WhichOneofArgType__max: _TypeAlias = _typing.Literal["_max", b"_max"]  # noqa: Y015
+    _WhichOneofReturnType__max_change: _TypeAlias = _typing.Literal["max_change"]  # noqa: Y015
+    _WhichOneofArgType__max_change: _TypeAlias = _typing.Literal["_max_change", b"_max_change"]  # noqa: Y015
     _WhichOneofReturnType__min: _TypeAlias = _typing.Literal["min"]  # noqa: Y015
     _WhichOneofArgType__min: _TypeAlias = _typing.Literal["_min", b"_min"]  # noqa: Y015
+    _WhichOneofReturnType__stages: _TypeAlias = _typing.Literal["stages"]  # noqa: Y015
+    _WhichOneofArgType__stages: _TypeAlias = _typing.Literal["_stages", b"_stages"]  # noqa: Y015
     _WhichOneofReturnType__step: _TypeAlias = _typing.Literal["step"]  # noqa: Y015
     _WhichOneofArgType__step: _TypeAlias = _typing.Literal["_step", b"_step"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max) -> _WhichOneofReturnType__max | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_change) -> _WhichOneofReturnType__max_change | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min) -> _WhichOneofReturnType__min | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stages) -> _WhichOneofReturnType__stages | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__step) -> _WhichOneofReturnType__step | None: ...
 
