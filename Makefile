@@ -3,7 +3,7 @@ BIN := .venv/bin
 PROTOS := $(wildcard protos/leadline/v1/*.proto)
 STUBS ?= clients/python
 
-.PHONY: setup compiler demo test lint stubs
+.PHONY: setup compiler browser demo test lint stubs
 
 setup: .venv/installed
 
@@ -15,10 +15,13 @@ setup: .venv/installed
 compiler:
 	@solver_image/install-compiler
 
+browser:
+	@tests/web/install-browser
+
 demo: setup compiler
 	$(BIN)/leadline run examples/translation.yaml --data .leadline/demo --pictures .leadline/demo
 
-test: compiler lint
+test: compiler browser lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup

@@ -4,6 +4,7 @@ import typer
 
 from benchmarks import bioprocess, families, lab, latency, memory, regret, shapes, startup, throughput
 from benchmarks.cfd.command import cfd
+from benchmarks.expert.command import expert
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
@@ -12,6 +13,7 @@ for benchmark in (
     families.families,
     shapes.shapes,
     bioprocess.bioprocess,
+    expert,
     latency.latency,
     throughput.throughput,
     memory.memory,

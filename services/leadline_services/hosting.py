@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from leadline.errors import FailedPrecondition, Unavailable
+from leadline_services.coordinator.web import Site
 from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
 
 Metadata = tuple[tuple[str, str], ...]
@@ -25,6 +26,7 @@ class Folder:
     """A data folder's coordinator: the one that another process runs, or else one started in this process.
 
     `remotes` gives the addresses of services that run elsewhere. The rest are child processes.
+    With a `site`, a coordinator that starts in this process serves the web pages too, and `url` says where.
     """
 
     def __init__(
@@ -35,7 +37,10 @@ class Folder:
         host: str = LOOPBACK,
         port: int = 0,
         remotes: Mapping[str, str] | None = None,
+        site: Site | None = None,
     ) -> None:
+        self.url = ""
+        self._site = site
         self._path = path.absolute()
         self._drive_loops, self._host, self._port, self._remotes = drive_loops, host, port, remotes or {}
         self._file_lock = FileLock(self._path / _LOCK_FILE, thread_local=False)
@@ -89,8 +94,16 @@ class Folder:
         address_file = self._path / _ADDRESS_FILE
         address_file.unlink(missing_ok=True)
         instance = uuid.uuid4().hex
-        address = stack.enter_context(
-            coordinator(self._path, self._host, self._port, instance, self._remotes, drive_loops=self._drive_loops)
+        address, self.url = stack.enter_context(
+            coordinator(
+                self._path,
+                self._host,
+                self._port,
+                instance,
+                self._remotes,
+                drive_loops=self._drive_loops,
+                site=self._site,
+            )
         )
         draft = address_file.with_suffix(".draft")
         draft.write_text(json.dumps({"address": address, "instance": instance}))

@@ -167,6 +167,8 @@ Parameter = Continuous
 def parse(message: space_pb2.Parameter, field: str) -> Parameter:
     name = checks.name(message.name, f"{field}.name")
     checks.text(message.unit, f"{field}.unit", limits.NAME_LENGTH)
+    if message.HasField("stages"):
+        raise InvalidArgument("is for a campaign's spec; give each stage as a parameter", field=f"{field}.stages")
     ranged = any(message.HasField(key) for key in ("min", "max", "step"))
     if ranged + bool(message.values) + bool(message.choices) != 1:
         raise InvalidArgument(f"give {quoted(name)} exactly one of: min and max, values, choices", field=field)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from leadline.errors import FailedPrecondition, InvalidArgument, unknown
 from leadline_services import hosting, workers
+from leadline_services.coordinator.web import Site
 from leadline_services.runtime import DRAIN_SECONDS, process
 from leadline_services.runtime.backends import ONE_THREAD
 
@@ -19,8 +20,10 @@ _FOLDER_WAIT_SECONDS = 5.0  # long enough for a short command that holds the fol
 log = logging.getLogger(__name__)
 
 
-def serve(service: str, *, host: str, port: int, metrics_port: int, data: Path, remotes: Mapping[str, str]) -> None:
-    """Logs "listening" with `address` and `metrics_port` once it is ready. Port 0 takes a free port."""
+def serve(
+    service: str, *, host: str, port: int, metrics_port: int, data: Path, remotes: Mapping[str, str], site: Site
+) -> None:
+    """Logs "listening" with `address`, `metrics_port` and a coordinator's `web` when ready. Port 0 takes a free one."""
     if service not in SERVICES:
         raise InvalidArgument(unknown("service", service, SERVICES), field="service")
     process.log_as_json()
@@ -28,16 +31,16 @@ def serve(service: str, *, host: str, port: int, metrics_port: int, data: Path, 
     metrics_port = process.serve_metrics(host, metrics_port)
     with ExitStack() as stack:
         if service == "coordinator":
-            folder = hosting.Folder(data, drive_loops=True, host=host, port=port, remotes=remotes)
+            folder = hosting.Folder(data, drive_loops=True, host=host, port=port, remotes=remotes, site=site)
             stack.callback(folder.close)
-            address = _hold(folder, data)
+            where = {"address": _hold(folder, data), "web": folder.url}
         else:
             os.environ.update(ONE_THREAD)
             server = workers.start([service], data, host=host, port=port)
             stack.callback(server.stop, DRAIN_SECONDS)
-            address = server.address
+            where = {"address": server.address}
         gc.freeze()  # or each full collection would walk every library, and hold up a call
-        log.info("listening", extra={"service": service, "address": address, "metrics_port": metrics_port})
+        log.info("listening", extra={"service": service, **where, "metrics_port": metrics_port})
         stop.wait()
         log.info("draining")
 

@@ -29,7 +29,9 @@ COMMAND = re.compile(r"^(?:\$ )?(?:\.venv/bin/)?leadline (?!serve)(.*?)(?: [|>] 
 def _short_examples():
     Path("examples").mkdir()
     for example in EXAMPLES:
-        text = re.sub(rb"duration: \d+", b"duration: 2", example.read_bytes())
+        text = re.sub(rb"duration: \d+", b"duration: 2", example.read_bytes()).replace(
+            b"timeout: 600", b"timeout: 0.01"
+        )
         Path("examples", example.name).write_bytes(re.sub(rb"(?m)^budget: \d+", b"budget: 2", text))
 
 

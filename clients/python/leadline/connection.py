@@ -17,7 +17,9 @@ from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 
 _LARGEST_PAGE = 1_000
-_LONG_CALLS = frozenset({"SuggestTrials", "GetBest", "Predict", "AssessModel", "GetSlices", "Simulate"})
+_LONG_CALLS = frozenset(
+    {"SuggestTrials", "OfferAlternatives", "GetBest", "Predict", "AssessModel", "GetSlices", "Simulate"}
+)
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_retries", 0),  # a Connection does its own

@@ -167,6 +167,7 @@ def read_status(campaign: campaign_pb2.Campaign) -> values.Status:
         spec=read_document(campaign.spec),
         families=_read_standings(campaign.families),
         pending_checks=campaign.pending_checks,
+        open_offer_id=campaign.open_offer_id or None,
     )
 
 
@@ -221,6 +222,34 @@ def read_leaders(best: api.GetBestResponse) -> list[values.Leader]:
         )
         for leader in best.leaders
     ]
+
+
+def read_offer(offer: campaign_pb2.Offer) -> values.Offer:
+    return values.Offer(
+        id=offer.id,
+        options=list(map(_read_option, offer.options)),
+        state=campaign_pb2.OfferState.Name(offer.state).removeprefix("OFFER_STATE_").lower(),
+        stale=offer.stale,
+        stale_reason=offer.stale_reason,
+        best=read_trial(offer.best) if offer.HasField("best") else None,
+        chosen_index=offer.chosen_index if offer.HasField("chosen_index") else None,
+        trial_id=offer.trial_id or None,
+        chooser=offer.chooser,
+        reason=offer.reason,
+        timed_out=offer.timed_out,
+        create_time=offer.create_time,
+        end_time=offer.end_time,
+        expire_time=offer.expire_time,
+    )
+
+
+def _read_option(option: campaign_pb2.Option) -> values.Option:
+    offered, best = read_values(option.parameters), read_values(each.best for each in option.differences)
+    differences = {
+        each.parameter: values.Difference(each.parameter, best[each.parameter], offered[each.parameter], each.share)
+        for each in option.differences
+    }
+    return values.Option(offered, option.utility, read_estimates(option.prediction), differences, option.family)
 
 
 def read_assessment(assessment: space_pb2.Assessment, family: str) -> values.Assessment:

@@ -99,6 +99,7 @@ class Status:
     spec: dict[str, Any] = field(repr=False)  # laid out like a campaign file, without its tables
     families: dict[str, FamilyStanding] = field(default_factory=dict)  # `Client.campaigns` leaves them out
     pending_checks: int = field(default=0, repr=False)  # among the pending trials
+    open_offer_id: int | None = None  # the offer that waits for a choice
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,47 @@ class Leader(Trial):
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Trial) and all(getattr(self, f.name) == getattr(other, f.name) for f in fields(Trial))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A parameter in which an option is not as the best trial."""
+
+    parameter: str
+    best: Any
+    offered: Any
+    share: float  # the step as a share of the range; 1 for another choice
+
+
+@dataclass(frozen=True)
+class Option:
+    """One setting that may be chosen."""
+
+    parameters: dict[str, Any]
+    utility: float  # as a share of the first option's
+    prediction: dict[str, Estimate]  # empty until there is a model
+    differences: dict[str, Difference] = field(repr=False)  # from the offer's best trial, the largest first
+    family: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Settings of which a person chooses one, the most useful first."""
+
+    id: int
+    options: list[Option]
+    state: str  # "open", "chosen" or "replaced"
+    stale: bool  # whether results or the campaign have changed since; it may still be chosen
+    stale_reason: str
+    best: Trial | None = field(repr=False)  # on measurements alone, in the options' family, when it was made
+    chosen_index: int | None  # None also for a setting of the chooser's own
+    trial_id: int | None
+    chooser: str
+    reason: str
+    timed_out: bool
+    create_time: str
+    end_time: str
+    expire_time: str  # when a closed loop will take the optimum; empty if never
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from leadline import limits
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -38,4 +40,9 @@ class Vocabulary:
 
 
 def _by_name(holder: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
-    return {parameter.get("name", ""): parameter for parameter in holder.get("parameters", ())}
+    """A file's profile stands for its stages, as the server will store it."""
+    named = {}
+    for parameter in holder.get("parameters", ()):
+        name, stages = parameter.get("name", ""), min(parameter.get("stages", 0), limits.PARAMETERS)
+        named |= {f"{name}_{number}": parameter for number in range(1, stages + 1)} or {name: parameter}
+    return named

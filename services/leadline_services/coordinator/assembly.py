@@ -11,6 +11,7 @@ from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
 from leadline_services.coordinator.servicer import SERVICE, Coordinator
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
+from leadline_services.coordinator.web import Site
 from leadline_services.runtime import DRAIN_SECONDS
 from leadline_services.runtime.backends import Backend, Child, Location, Remote
 from leadline_services.runtime.server import Server
@@ -22,9 +23,12 @@ _LONGEST_SIMULATION_CALL = 120.0  # seconds; none of its calls computes for long
 
 @contextmanager
 def coordinator(
-    data: Path, host: str, port: int, instance: str, remotes: Mapping[str, str], *, drive_loops: bool
-) -> Iterator[str]:
-    """Serves until the block ends, and gives the address. Services that are not in `remotes` start on first need."""
+    data: Path, host: str, port: int, instance: str, remotes: Mapping[str, str], *, drive_loops: bool, site: Site | None
+) -> Iterator[tuple[str, str]]:
+    """Serves until the block ends. Gives the address and, with a `site`, the pages' URL.
+
+    Services that are not in `remotes` start on first need.
+    """
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(data)))
         where: dict[str, Location] = {}
@@ -40,7 +44,13 @@ def coordinator(
         servicer = Coordinator(store, services)
         server = Server({SERVICE: servicer}, host=host, port=port, instance=instance)
         stack.callback(server.stop, DRAIN_SECONDS)
+        url = ""
+        if site:
+            # Imported here so that a command with embedded services does not pay for it.
+            from leadline_services.coordinator.web.server import pages
+
+            url = stack.enter_context(pages(site, store, host, port, server.address))
         if drive_loops:
             servicer.driver.start()
             stack.callback(servicer.driver.stop)
-        yield server.address
+        yield server.address, url

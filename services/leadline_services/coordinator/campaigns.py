@@ -3,7 +3,7 @@
 from leadline import limits
 from leadline.errors import AlreadyExists, quoted
 from leadline.v1 import campaign_pb2
-from leadline_services.coordinator import ranking, revisions
+from leadline_services.coordinator import offers, ranking, revisions
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.evidence import Evidence
 from leadline_services.coordinator.lifecycle import CHECKING, State
@@ -65,7 +65,7 @@ def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
         state = campaign_pb2.CAMPAIGN_STATE_FINISHED
         reason = "the budget is spent" if out_of_budget else "every setting has been tried"
     else:
-        state, reason = campaign_pb2.CAMPAIGN_STATE_ACTIVE, waiting_for
+        state, reason = campaign_pb2.CAMPAIGN_STATE_ACTIVE, waiting_for or offers.awaited(ledger)
     campaign = campaign_pb2.Campaign(
         spec=ledger.definition.summary,
         revision=row.revision,
@@ -76,6 +76,7 @@ def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
         state=state,
         reason=reason,
         spent=row.spent,
+        open_offer_id=row.open_offer,
         create_time=row.create_time,
     )
     for trial_state, count in row.counts.items():

@@ -1,13 +1,13 @@
-"""Fills in what a spec leaves to its shapes and its simulator. What it states must suit them."""
+"""Fills in what a spec leaves to its profiles, its shapes and its simulator. What it states must suit them."""
 
 from collections.abc import Sequence
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import geometry_pb2, simulation_pb2, space_pb2
-from leadline.v1.campaign_pb2 import CampaignSpec
+from leadline.v1.campaign_pb2 import CampaignSpec, Family
 from leadline_services import checks
-from leadline_services.coordinator import runs
+from leadline_services.coordinator import profiles, runs
 from leadline_services.coordinator.definition import copied
 from leadline_services.coordinator.lifecycle import Origin
 from leadline_services.coordinator.services import Services
@@ -22,14 +22,27 @@ _LEADERS = 3  # to check, where neither the spec nor the simulator says
 def completed(spec: CampaignSpec, services: Services) -> CampaignSpec:
     limits.at_most(len(spec.families), limits.FAMILIES, "families", "families")
     whole = copied(spec)
+    for path, holder in _holders(whole):
+        if any(parameter.HasField("stages") or parameter.HasField("max_change") for parameter in holder.parameters):
+            stages = profiles.expanded(holder.parameters, path)
+            holder.ClearField("parameters")
+            holder.parameters.extend(stages)
     if any(family.shape for family in spec.families):
         _take_shapes(whole, services)
     if spec.HasField("simulator"):
         described = _describe(spec.simulator, services)
+        for (path, stated), (_, holder) in zip(_holders(spec), _holders(whole), strict=True):
+            profiles.require_same_stages(stated.parameters, described.parameters, path)
+            profiles.match(holder.parameters, described.parameters)
         _take_parameters(whole, described.parameters)
         _take_results(whole, described)
         _take_checks(whole, described, services)
     return whole
+
+
+def _holders(spec: CampaignSpec) -> list[tuple[str, CampaignSpec | Family]]:
+    """What has parameters, each with their path."""
+    return [("parameters", spec), *((f"families[{at}].parameters", each) for at, each in enumerate(spec.families))]
 
 
 def _describe(simulator: space_pb2.Simulator, services: Services) -> space_pb2.SimulatorDescription:

@@ -12,6 +12,9 @@ from leadline_services.coordinator import families
 from leadline_services.coordinator.families import Family
 from leadline_services.objectives import Objective
 
+_ALTERNATIVES = 4
+_LONGEST_TIMEOUT = 1e9  # seconds
+
 
 @dataclass(frozen=True)
 class Definition:
@@ -41,6 +44,15 @@ class Definition:
     @property
     def closed_loop(self) -> bool:
         return self.spec.HasField("simulator")
+
+    @property
+    def guided(self) -> bool:
+        """Whether its loop waits for a person's choice."""
+        return self.closed_loop and self.spec.HasField("expert")
+
+    @property
+    def alternatives(self) -> int:
+        return self.spec.expert.alternatives or _ALTERNATIVES
 
     @cached_property
     def result_columns(self) -> dict[str, int]:
@@ -121,6 +133,7 @@ def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
     ]
     parsed = families.parse(spec, results)
     _check_sizes(spec)
+    _check_expert(spec)
     catalogue.model(spec.model, "model")
     strategy = catalogue.strategy(spec.strategy, "strategy")
     return Definition(spec, parsed, goals, tuple(name for name, _ in results), strategy)
@@ -139,3 +152,14 @@ def _check_sizes(spec: campaign_pb2.CampaignSpec) -> None:
         raise InvalidArgument("are simulations; name a simulator, or remove them", field="checks")
     if not 0 <= spec.checks.leaders <= limits.CHECKS:
         raise InvalidArgument(f"is {spec.checks.leaders}; give 0 to {limits.CHECKS}", field="checks.leaders")
+
+
+def _check_expert(spec: campaign_pb2.CampaignSpec) -> None:
+    expert = spec.expert
+    if expert.HasField("alternatives") and not 2 <= expert.alternatives <= limits.ALTERNATIVES:
+        raise InvalidArgument(f"is {expert.alternatives}; give 2 to {limits.ALTERNATIVES}", field="expert.alternatives")
+    if expert.HasField("timeout") and not spec.HasField("simulator"):
+        raise InvalidArgument("is for a closed loop; name a simulator, or remove it", field="expert.timeout")
+    if expert.HasField("timeout") and not 0 < expert.timeout <= _LONGEST_TIMEOUT:
+        problem = f"is {expert.timeout:g}; give seconds, above 0 and up to {_LONGEST_TIMEOUT:g}, or leave it out"
+        raise InvalidArgument(problem, field="expert.timeout")

@@ -12,6 +12,7 @@ from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline_services import checks, tables
 from leadline_services.constraints import Constraints
+from leadline_services.coordinator import profiles
 from leadline_services.expressions import syntax
 from leadline_services.parameters import Array
 from leadline_services.space import Setting, Space
@@ -61,9 +62,12 @@ def parse(spec: campaign_pb2.CampaignSpec, results: Sequence[tuple[str, str]]) -
 def _only(spec: campaign_pb2.CampaignSpec, results: Sequence[tuple[str, str]]) -> Family:
     space = Space.parse(spec.parameters)
     checks.distinct([*((name, f"parameters[{at}].name") for at, name in enumerate(space.by_name)), *results])
-    constraints = Constraints.parse(spec.constraints, space, [name for name, _ in results])
+    changes = profiles.conditions(spec.parameters, _fields("parameters", spec.parameters))
+    texts = (*spec.constraints, *changes)
+    with _placed("constraints", [*_fields("constraints", spec.constraints), *changes.values()]):
+        constraints = Constraints.parse(texts, space, [name for name, _ in results])
     candidates = _candidates(spec.candidates, constraints) if spec.HasField("candidates") else None
-    return Family("", space_pb2.Space(parameters=spec.parameters), space, (*spec.constraints,), constraints, candidates)
+    return Family("", space_pb2.Space(parameters=spec.parameters), space, texts, constraints, candidates)
 
 
 def _one_of_several(
@@ -80,9 +84,10 @@ def _one_of_several(
         problem = "cannot go with families, since a batch is spread over them; use `fixed` in each request instead"
         raise InvalidArgument(problem, field=f"{fields[at]}.shared")
     common = [at for at, used in enumerate(uses) if used <= {*space.by_name, *names}]
-    texts = (*(spec.constraints[at] for at in common), *own.constraints)
+    changes = profiles.conditions(message.parameters, fields)
+    texts = (*(spec.constraints[at] for at in common), *own.constraints, *changes)
     fields = [*(f"constraints[{at}]" for at in common), *_fields(f"{path}.constraints", own.constraints)]
-    with _placed(f"{path}.constraints", fields):
+    with _placed(f"{path}.constraints", [*fields, *changes.values()]):
         constraints = Constraints.parse(texts, space, names)
     shaping = frozenset(parameter.name for parameter in own.parameters if own.shape)
     return Family(own.name, message, space, texts, constraints, shape=own.shape, shaping=shaping)

@@ -8,6 +8,7 @@ from leadline.errors import NotFound
 from leadline.v1 import simulation_pb2
 from leadline_services.coordinator import checking, runs, shapes
 from leadline_services.coordinator.evidence import gather
+from leadline_services.coordinator.guidance import Guide
 from leadline_services.coordinator.lifecycle import State, Trial
 from leadline_services.coordinator.proposals import Proposer
 from leadline_services.coordinator.services import Services
@@ -35,6 +36,7 @@ class Loop:
         self._services = services
         self._proposer = proposer
         self._suggester = suggester
+        self._guide = Guide(store, services, proposer, suggester)
         self._slow: set[str] = set()  # the uids of loops whose last trial was not quick
         self._awake = False
 
@@ -69,9 +71,14 @@ class Loop:
                 if ledger.count(State.PENDING) < (depth := self._depth(ledger)):
                     if depth > definition.parallel:
                         return Next.PLAN
-                    self._suggester.refill(ledger, depth)
-                    return Next.STEP_AGAIN
-                if definition.strategy.uses_model and not self._awake:
+                    if not definition.guided:
+                        self._suggester.refill(ledger, depth)
+                        return Next.STEP_AGAIN
+                    if self._guide.advance(ledger):
+                        return Next.STEP_AGAIN
+                    if not wanted and definition.spec.expert.HasField("timeout"):
+                        return Next.REST  # but not as idle, so that the driver's next poll looks at the time again
+                elif definition.strategy.uses_model and not self._awake:
                     return Next.PLAN
             elif not pending and definition.has_ending and self._conclude(uid):
                 return Next.STEP_AGAIN
@@ -96,7 +103,7 @@ class Loop:
     def _depth(self, ledger: Ledger) -> int:
         """How many trials should be pending. With one slot, each knows every result, so a seed fixes them all."""
         definition, slots = ledger.definition, ledger.definition.parallel
-        if slots == 1 or not definition.strategy.uses_model or ledger.campaign.uid in self._slow:
+        if slots == 1 or definition.guided or not definition.strategy.uses_model or ledger.campaign.uid in self._slow:
             return slots
         opening = 0 if ledger.campaign.suggested else _FIRST_OF_EACH_FAMILY * len(definition.families)
         return max(slots + min(slots, _MOST_READY), min(opening, ledger.budget_left() // 4))

@@ -11,6 +11,7 @@ from leadline.errors import InvalidArgument
 from leadline.v1 import coordinator_pb2 as api
 
 Item = TypeVar("Item", bound=Message)
+Listing = api.ListCampaignsRequest | api.ListTrialsRequest | api.ListEventsRequest | api.ListOffersRequest
 
 LARGEST = 1_000
 _DEFAULT = 100
@@ -21,7 +22,7 @@ _KEY_BYTES = 7
 class Page:
     """Fetch up to `limit` items whose key is above `after`, and pass them to `cut`."""
 
-    def __init__(self, request: api.ListCampaignsRequest | api.ListTrialsRequest | api.ListEventsRequest) -> None:
+    def __init__(self, request: Listing) -> None:
         if request.page_size < 0:
             raise InvalidArgument(f"is {request.page_size}; give 0 to {LARGEST:,}", field="page_size")
         self._size = min(request.page_size or _DEFAULT, LARGEST)

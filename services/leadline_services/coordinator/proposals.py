@@ -28,6 +28,10 @@ class Proposal:
     trials: list[Trial] = field(default_factory=list)  # with the invalid shapes among them, as failed
     invalid_in_a_row: int = 0
 
+    def suits(self, now: CampaignRow) -> bool:
+        then = self.campaign
+        return (then.uid, then.revision, then.suggested) == (now.uid, now.revision, now.suggested)
+
 
 def entrants(definition: Definition, name: str, fixed: Sequence[space_pb2.Value]) -> Entrants:
     """The families that allow the fixed values."""
@@ -94,7 +98,7 @@ class Proposer:
             request.step = step
             request.fixed.extend(to_values(among[family.name]))
             if dossier is not None:
-                self._inform(request, dossier.families[family.name], proposal)
+                self.inform(request, dossier.families[family.name], proposal)
         if not definition.has_families:
             one_from_few = count == 1 and 0 < request.model.ByteSize() < BRIEF_BYTES
             brief = (one_from_few or not definition.strategy.uses_model) and not family.constraints.on_parameters
@@ -107,7 +111,7 @@ class Proposer:
             proposal.chances = dict(zip(among, answer.chances, strict=False))
         return [(families[at], setting) for at, setting in zip(answer.families, answer.settings, strict=True)]
 
-    def _inform(self, request: candidate_pb2.ProposeRequest, evidence: Evidence, proposal: Proposal) -> None:
+    def inform(self, request: candidate_pb2.ProposeRequest, evidence: Evidence, proposal: Proposal) -> None:
         """Adds a family's model and trials. One of several needs a model to be compared, however little it knows."""
         definition, name = evidence.definition, evidence.family.name
         pending = evidence.teaching(State.PENDING)

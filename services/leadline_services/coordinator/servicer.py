@@ -11,11 +11,22 @@ from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unava
 from leadline.v1 import campaign_pb2, geometry_pb2, simulation_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import campaigns, definition, messages, one_off, paging, pictures, revisions, trials
+from leadline_services.coordinator import (
+    campaigns,
+    definition,
+    messages,
+    offers,
+    one_off,
+    paging,
+    pictures,
+    revisions,
+    trials,
+)
 from leadline_services.coordinator.completion import completed
 from leadline_services.coordinator.driver import Driver
 from leadline_services.coordinator.evidence import gather
 from leadline_services.coordinator.findings import Findings
+from leadline_services.coordinator.guidance import Guide
 from leadline_services.coordinator.loop import Loop
 from leadline_services.coordinator.proposals import Proposer
 from leadline_services.coordinator.services import Services
@@ -35,6 +46,7 @@ class Coordinator:
         self._services = services
         self._proposer = Proposer(services)
         self._suggester = Suggester(store, self._proposer)
+        self._guide = Guide(store, services, self._proposer, self._suggester)
         self._findings = Findings(store, services.surrogate)
         self._loop = Loop(store, services, self._proposer, self._suggester)
         self.driver = Driver(store, self._loop)
@@ -226,6 +238,30 @@ class Coordinator:
             found = ledger.trials(state, labels, page.after, page.limit)
         listed, token = page.cut((trial.id, messages.write_trial(ledger.definition, trial)) for trial in found)
         return api.ListTrialsResponse(trials=listed, next_page_token=token)
+
+    # Offers
+
+    def OfferAlternatives(self, request: api.OfferAlternativesRequest) -> api.OfferAlternativesResponse:
+        return self._guide.offer(request)
+
+    def GetOffer(self, request: api.GetOfferRequest) -> api.GetOfferResponse:
+        with self._reading(request.campaign) as ledger:
+            return api.GetOfferResponse(offer=offers.describe(ledger, offers.fetch(ledger, request.offer_id)))
+
+    def ListOffers(self, request: api.ListOffersRequest) -> api.ListOffersResponse:
+        page = paging.Page(request)
+        with self._reading(request.campaign) as ledger:
+            if request.open_only:
+                found = [offers.fetch(ledger, ledger.campaign.open_offer)] if ledger.campaign.open_offer else []
+            else:
+                found = ledger.offers(page.after, page.limit)
+            listed, token = page.cut((each.offer.id, offers.describe(ledger, each)) for each in found)
+        return api.ListOffersResponse(offers=listed, next_page_token=token)
+
+    def ChooseAlternative(self, request: api.ChooseAlternativeRequest) -> api.ChooseAlternativeResponse:
+        answer = self._guide.choose(request)
+        self.driver.nudge()
+        return answer
 
     # What was learnt
 

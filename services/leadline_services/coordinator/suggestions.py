@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from leadline import limits
-from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable, quoted
+from leadline.errors import InvalidArgument, NotFound, Unavailable
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import deadline
 from leadline_services.coordinator import campaigns, messages, proposals, shapes, trials
@@ -16,7 +16,7 @@ from leadline_services.coordinator.proposals import Proposal, Proposer
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
 
-_MOST_ATTEMPTS = 20
+MOST_ATTEMPTS = 20
 _QUEUE_POLL_SECONDS = 0.1
 
 
@@ -32,9 +32,7 @@ class Suggester:
             raise InvalidArgument(f"is {request.count}; ask for 1 to {limits.BATCH:,} at a time", field="count")
 
         def allowance(ledger: Ledger) -> int:
-            if (reason := ledger.campaign.pause_reason) is not None:
-                problem = f"{quoted(request.campaign)} is paused{f' ({reason})' if reason else ''}; resume it first"
-                raise FailedPrecondition(problem, field="campaign")
+            trials.require_active(ledger)
             return min(request.count or 1, ledger.budget_left())
 
         return self._suggest(request, allowance)
@@ -54,8 +52,8 @@ class Suggester:
         self, request: api.SuggestTrialsRequest, allowance: Callable[[Ledger], int]
     ) -> api.SuggestTrialsResponse:
         labels = messages.read_labels(request.labels, "labels")
-        with self._turn(request.campaign):
-            for attempt in range(_MOST_ATTEMPTS):
+        with self.turn(request.campaign):
+            for attempt in range(MOST_ATTEMPTS):
                 with self._store.read() as books:
                     if not isinstance(ledger := books.open_or_answer(request, api.SuggestTrialsResponse), Ledger):
                         return ledger
@@ -77,7 +75,7 @@ class Suggester:
         raise Unavailable("the campaign kept changing while the suggestion was computed; try again")
 
     @contextmanager
-    def _turn(self, campaign: str) -> Iterator[None]:
+    def turn(self, campaign: str) -> Iterator[None]:
         """Saves computing what could not be committed. Correctness rests on the commit alone."""
         with self._queues_lock:
             queue = self._queues.setdefault(campaign, threading.Lock())
@@ -91,8 +89,7 @@ class Suggester:
 
 def _still_right(ledger: Ledger, proposal: Proposal, allowance: int) -> bool:
     """A new result does not spoil a suggestion; another suggestion, an update or a smaller allowance does."""
-    then, now = proposal.campaign, ledger.campaign
-    if (then.uid, then.revision, then.suggested) != (now.uid, now.revision, now.suggested):
+    if not proposal.suits(ledger.campaign):
         return False
     settings = ((trial.family, trial.parameters) for trial in proposal.trials)
     return allowance >= proposal.wanted and (ledger.definition.spec.replicates or not ledger.has_any(settings))

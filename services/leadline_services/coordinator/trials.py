@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from leadline import limits
-from leadline.errors import FailedPrecondition, InvalidArgument, NotFound
+from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, quoted
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
 from leadline_services.coordinator import lifecycle, messages
@@ -41,7 +41,7 @@ def repeat(ledger: Ledger, trial_id: int, labels: Mapping[str, str]) -> Trial:
             f"trial {trial_id} is {what}, with no setting to run; choose another", field="trial_id"
         )
     ledger.definition.families[original.family].require_runnable(original.parameters, "trial.parameters")
-    _require_budget(ledger, 1, "trial_id")
+    require_budget(ledger, 1, "trial_id")
     return queue(ledger, [Trial(0, Origin.REPEATED, original.parameters, family=original.family)], labels)[0]
 
 
@@ -63,7 +63,7 @@ def add(ledger: Ledger, additions: Sequence[api.NewTrial], field: str) -> list[T
             why = checks.text(addition.exclusion_reason, f"{path}.exclusion_reason", limits.REASON_LENGTH)
             trial = replace(trial, exclusion=why)
         new.append(_labelled(trial, messages.read_labels(addition.labels, f"{path}.labels"), f"{path}.labels"))
-    _require_budget(ledger, sum(trial.state is State.PENDING for trial in new), field)
+    require_budget(ledger, sum(trial.state is State.PENDING for trial in new), field)
     return _insert(ledger, new)
 
 
@@ -127,7 +127,13 @@ def _insert(ledger: Ledger, new: list[Trial]) -> list[Trial]:
     return new
 
 
-def _require_budget(ledger: Ledger, count: int, field: str) -> None:
+def require_active(ledger: Ledger) -> None:
+    if (reason := ledger.campaign.pause_reason) is not None:
+        problem = f"{quoted(ledger.campaign.name)} is paused{f' ({reason})' if reason else ''}; resume it first"
+        raise FailedPrecondition(problem, field="campaign")
+
+
+def require_budget(ledger: Ledger, count: int, field: str) -> None:
     if count and count > (left := ledger.budget_left()):
         remedy = "raise it, or abandon a pending trial"
         problem = f"the budget of {ledger.definition.budget} has room for {left} more to run; {remedy}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from leadline.cli import pictures, terminal, views
+from leadline.cli import offers, pictures, terminal, views
 from leadline.cli.campaigns import CampaignFile
 from leadline.cli.session import Session
 from leadline.errors import InvalidArgument
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.2
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
-_WORTH_A_LINE = frozenset({"completed", "failed", "lost", "abandoned", "retried", "corrected"})
+_WORTH_A_LINE = frozenset({"completed", "failed", "lost", "abandoned", "retried", "corrected", "chosen"})
 
 Show = Callable[[Status, list[str]], None]  # takes where the loop stands, and the lines that are new
 
@@ -44,7 +44,7 @@ def run(
         with session.client(drive_loops=True) as client:
             with terminal.working("Starting"):
                 campaign = client.create(spec, request_id=session.request_id)
-            status = _follow(campaign)
+            status = _follow(session, campaign)
             best, log = campaign.best(), _last_lost_log(campaign) if status.state == "paused" else ""
             drawn = pictures.of_campaign(campaign, best) if folder and best else {}
     except KeyboardInterrupt:
@@ -67,7 +67,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _follow(campaign: "Campaign") -> Status:
+def _follow(session: Session, campaign: "Campaign") -> Status:
     """Shows progress until the loop finishes or pauses."""
     seen = campaign.events()[-1].sequence
     if (status := campaign.status()).state == "paused":
@@ -75,25 +75,32 @@ def _follow(campaign: "Campaign") -> Status:
         status = campaign.resume()
     if status.state == "active":
         terminal.note(f"{campaign.name}: {_done(status)} of {status.budget} trials done")
-    best_id, waiting_for = None, ""
+    best_id, waiting_for, attended = None, "", 0
     causes: dict[int | None, str] = {}
-    with _display() as show:
-        while True:
-            status, events = campaign.status(), campaign.events(seen)  # in this order, so that no last event is missed
-            seen = events[-1].sequence if events else seen
-            lines = [_line(_briefly(event, status), causes) for event in events if event.kind in _WORTH_A_LINE]
-            if checks := sum(event.kind in CHECK_ORIGINS for event in events):
-                lines.append(f"checking the leaders in {views.count(checks, 'more run')}, outside the budget")
-            if lines and (best := campaign.best(measured_only=True)) and best.id != best_id:
-                best_id = best.id
-                lines.append(f"best so far: trial {best.id}  {views.pairs(_objectives(best.results, status))}")
-            if status.state == "active" and status.reason not in ("", waiting_for):
-                lines.append(f"waiting: {status.reason}")
-            waiting_for = status.reason
-            show(status, lines)
-            if status.state != "active":
-                return status
-            time.sleep(_POLL_SECONDS)
+    while True:
+        with _display() as show:
+            while True:
+                status, events = (
+                    campaign.status(),
+                    campaign.events(seen),
+                )  # in this order, to miss no last event
+                seen = events[-1].sequence if events else seen
+                lines = [_line(_briefly(event, status), causes) for event in events if event.kind in _WORTH_A_LINE]
+                if checks := sum(event.kind in CHECK_ORIGINS for event in events):
+                    lines.append(f"checking the leaders in {views.count(checks, 'more run')}, outside the budget")
+                if lines and (best := campaign.best(measured_only=True)) and best.id != best_id:
+                    best_id = best.id
+                    lines.append(f"best so far: trial {best.id}  {views.pairs(_objectives(best.results, status))}")
+                if status.state == "active" and status.reason not in ("", waiting_for):
+                    lines.append(f"waiting: {status.reason}")
+                waiting_for = status.reason
+                show(status, lines)
+                if status.state != "active":
+                    return status
+                if "expert" in status.spec and (offer_id := status.open_offer_id or 0) > attended:
+                    break
+                time.sleep(_POLL_SECONDS)
+        offers.attend(session, campaign, attended := offer_id)  # with the progress bar out of the way
 
 
 def _objectives(results: dict[str, float], status: Status) -> dict[str, float]:

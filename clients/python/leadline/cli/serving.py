@@ -18,6 +18,12 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free port.")] = PORT,
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     metrics_port: Annotated[int, Option(min=0, max=65535, help="For Prometheus. 0 takes a free port.")] = 0,
+    web_port: Annotated[
+        int | None, Option(min=0, max=65535, help="For the web pages; by default --port + 1. 0 takes a free port.")
+    ] = None,
+    web_name: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A host name by which browsers reach the pages. May be repeated.")
+    ] = None,
     data: Annotated[Path, Option(metavar="FOLDER", envvar=FOLDER_VARIABLE, help="Where to keep data.")] = Path(FOLDER),
     surrogate: Remote = None,
     candidate: Remote = None,
@@ -29,5 +35,7 @@ def serve(
     remotes = {name: address for name, address in given.items() if address}
     with needs_server_extra():
         from leadline_services import serve as services
+        from leadline_services.coordinator.web import Site
 
-        services.serve(service, host=host, port=port, metrics_port=metrics_port, data=data, remotes=remotes)
+        site = Site(web_port, tuple(web_name or ()))
+        services.serve(service, host=host, port=port, metrics_port=metrics_port, data=data, remotes=remotes, site=site)

@@ -40,7 +40,7 @@ def say_json(value: object) -> None:
     typer.echo(json.dumps(value, default=vars))
 
 
-def table(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]]) -> None:
+def table(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]], *, aside: bool = False) -> None:
     """Padded columns. Rich's tables cut cells short to fit the screen, and are slow on thousands of rows."""
     body = list(rows)
     numeric = [not any(isinstance(cell, str) for cell in column) for column in zip(*body, strict=True)]
@@ -50,7 +50,7 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[Cell]]) -> None:
     lines = ["  ".join(_pad(cell, *how) for cell, how in zip(row, layout, strict=True)).rstrip() for row in cells]
     if header:
         lines[0] = typer.style(lines[0], bold=True)
-    typer.echo("\n".join(lines))
+    typer.echo("\n".join(lines), err=aside)
 
 
 def _pad(text: str, width: int, right: bool) -> str:

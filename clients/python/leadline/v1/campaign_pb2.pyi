@@ -562,7 +562,7 @@ class Option(_message.Message):
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]: ...
     @_builtins.property
     def prediction(self) -> _space_pb2.Prediction:
-        """For the objectives and the constrained results. It has no estimates until there are two results."""
+        """Of the objectives and constrained results. Empty until there are two results, and with the strategy "random"."""
 
     @_builtins.property
     def differences(self) -> _containers.RepeatedCompositeFieldContainer[Global___Difference]:

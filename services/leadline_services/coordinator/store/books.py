@@ -22,7 +22,16 @@ from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.lifecycle import now
 from leadline_services.coordinator.store.database import Database
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
-from leadline_services.coordinator.store.schema import campaigns, details, events, labels, requests, specs, trials
+from leadline_services.coordinator.store.schema import (
+    campaigns,
+    details,
+    events,
+    labels,
+    offers,
+    requests,
+    specs,
+    trials,
+)
 
 Response = TypeVar("Response", bound=Message)
 
@@ -92,6 +101,7 @@ class Books:
             suggested=0,
             exhausted=False,
             concluded=False,
+            open_offer=0,
             warm_starts={},
             chances={},
             counts={},
@@ -106,7 +116,7 @@ class Books:
     def delete(self, ledger: Ledger) -> None:
         """A closed loop leaves its uid behind, so that its simulations are found and stopped whatever happens next."""
         campaign = ledger.campaign
-        for table in (details, events, labels, trials, specs):
+        for table in (details, events, labels, offers, trials, specs):
             self._connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
         self._connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
         ledger.update_campaign(name=None, pause_reason=None, warm_starts={}, chances={})

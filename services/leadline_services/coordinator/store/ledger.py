@@ -13,9 +13,10 @@ import sqlalchemy as sa
 
 from leadline import limits
 from leadline.errors import ResourceExhausted
+from leadline.v1.campaign_pb2 import Offer
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.lifecycle import CHECKING, Origin, State, Trial, now
-from leadline_services.coordinator.store.schema import campaigns, details, events, labels, specs, trials
+from leadline_services.coordinator.store.schema import campaigns, details, events, labels, offers, specs, trials
 from leadline_services.space import Setting
 
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
@@ -56,6 +57,7 @@ class CampaignRow(NamedTuple):
     suggested: int
     exhausted: bool
     concluded: bool
+    open_offer: int
     warm_starts: Mapping[str, Sequence[str]]
     chances: Mapping[str, float]
     counts: Mapping[str, int]
@@ -75,6 +77,11 @@ class Event(NamedTuple):
     actual: Setting
     attempt: int
     family: str
+
+
+class StoredOffer(NamedTuple):
+    offer: Offer
+    seen_event: int
 
 
 class Ledger:
@@ -221,6 +228,24 @@ class Ledger:
         ]
         self._run_each(_INSERT_LABEL, rows)
 
+    # Offers
+
+    def offers(self, after: int, limit: int) -> list[StoredOffer]:
+        query = sa.select(offers.c.offer, offers.c.seen_event).where(offers.c.campaign_id == _OWNER)
+        rows = self._run(query.where(offers.c.id > after).order_by(offers.c.id).limit(limit))
+        return [StoredOffer(Offer.FromString(offer), seen_event) for offer, seen_event in rows]
+
+    def last_offer(self) -> int:
+        return self._run(sa.select(sa.func.max(offers.c.id)).where(offers.c.campaign_id == _OWNER)).scalar() or 0
+
+    def insert_offer(self, new: StoredOffer) -> None:
+        cells = {"id": new.offer.id, "offer": new.offer.SerializeToString(), "seen_event": new.seen_event}
+        self._run_each(offers.insert(), [{"campaign_id": self.campaign.id, **cells}])
+
+    def update_offer(self, offer: Offer) -> None:
+        row = offers.update().where(offers.c.campaign_id == _OWNER, offers.c.id == offer.id)
+        self._run(row.values(offer=offer.SerializeToString()))
+
     # Events
 
     def record(self, happened: Iterable[tuple[str, Trial | None, str]]) -> None:
@@ -238,6 +263,10 @@ class Ledger:
 
     def events(self, after: int, limit: int) -> list[Event]:
         return [Event(*row) for row in self._run(_EVENTS.where(events.c.sequence > after).limit(limit))]
+
+    def event_kinds(self, after: int) -> set[str]:
+        query = sa.select(events.c.kind).distinct().where(events.c.campaign_id == _OWNER, events.c.sequence > after)
+        return set(self._run(query).scalars())
 
     def history(self, trial_id: int) -> list[Event]:
         return [Event(*row) for row in self._run(_EVENTS.where(events.c.trial_id == trial_id))]

@@ -35,6 +35,7 @@ campaigns = Table(
     Column("suggested", Integer, nullable=False),  # how many suggestions were committed
     Column("exhausted", Boolean, nullable=False),  # whether the last suggestion found no more settings
     Column("concluded", Boolean, nullable=False),  # whether its loop has ended, checks and all, since its last trial
+    Column("open_offer", Integer, nullable=False),  # its id; 0 if there is none
     Column("warm_starts", JSON, nullable=False),  # by family
     Column("chances", JSON, nullable=False),  # by family: of holding the optimum
     # Totals of the trials and events, so that no call has to count them.
@@ -108,6 +109,15 @@ events = Table(
     Column("attempt", Integer, nullable=False),
     Column("family", Text, nullable=False),
     Index("events_by_trial", "campaign_id", "trial_id", "sequence"),
+)
+
+offers = Table(
+    "offers",
+    metadata,
+    _owner(),
+    Column("id", Integer, primary_key=True),
+    Column("offer", LargeBinary, nullable=False),  # the message
+    Column("seen_event", BigInteger, nullable=False),  # the last that its options take account of
 )
 
 requests = Table(

@@ -30,7 +30,7 @@ class BioprocessSimulator:
         checked = {"stages": stages, "noise": settings.number("noise", 0, 1), "variant": variant}
         description = space_pb2.SimulatorDescription(
             parameters=[
-                space_pb2.Parameter(name=f"{name}_{stage}", min=low, max=high, unit=unit)
+                space_pb2.Parameter(name=f"{name}_{stage}", min=low, max=high, unit=unit, profile=name)
                 for name, (low, high, unit) in process.controls.items()
                 for stage in range(1, stages + 1)
             ],

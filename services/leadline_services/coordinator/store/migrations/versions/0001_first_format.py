@@ -27,6 +27,7 @@ def upgrade() -> None:
         sa.Column("suggested", sa.Integer, nullable=False),
         sa.Column("exhausted", sa.Boolean, nullable=False),
         sa.Column("concluded", sa.Boolean, nullable=False),
+        sa.Column("open_offer", sa.Integer, nullable=False),
         sa.Column("warm_starts", sa.JSON, nullable=False),
         sa.Column("chances", sa.JSON, nullable=False),
         sa.Column("counts", sa.JSON, nullable=False),
@@ -80,6 +81,13 @@ def upgrade() -> None:
         sa.Column("actual", sa.JSON, nullable=False),
     )
     op.create_index("events_by_trial", "events", ["campaign_id", "trial_id", "sequence"])
+    op.create_table(
+        "offers",
+        _owner(),
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("offer", sa.LargeBinary, nullable=False),
+        sa.Column("seen_event", sa.BigInteger, nullable=False),
+    )
     op.create_table(
         "requests",
         sa.Column("id", sa.Text, primary_key=True),

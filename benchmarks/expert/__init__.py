@@ -1,0 +1,1 @@
+"""What a simulated expert's choices gain or lose."""

@@ -1,0 +1,86 @@
+"""The WSGI application: which path gives what, and how errors look."""
+
+import logging
+from collections.abc import Collection, Iterable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import orjson
+from werkzeug.exceptions import HTTPException
+from werkzeug.routing import Map, Rule
+from werkzeug.utils import send_file, send_from_directory
+from werkzeug.wrappers import Request, Response
+
+from leadline import errors, limits
+from leadline_services.coordinator.store.books import Store
+from leadline_services.coordinator.web import guards, views
+from leadline_services.coordinator.web.gateway import Gateway
+
+_STATIC = Path(__file__).with_name("static")
+_ROUTES = Map(
+    [
+        Rule("/v1/<name>", endpoint="call", methods=["POST"]),
+        Rule("/views/<name>", endpoint="view", methods=["POST"]),
+        Rule("/plotly.js", endpoint="plotly", methods=["GET"]),
+        Rule("/", endpoint="file", methods=["GET"]),
+        Rule("/<path:name>", endpoint="file", methods=["GET"]),
+    ],
+    merge_slashes=False,
+)
+# As google.rpc.Code maps them. Any other is 500.
+_HTTP_STATUSES = {
+    "INVALID_ARGUMENT": 400,
+    "FAILED_PRECONDITION": 400,
+    "NOT_FOUND": 404,
+    "ALREADY_EXISTS": 409,
+    "RESOURCE_EXHAUSTED": 429,
+    "CANCELLED": 499,
+    "UNAVAILABLE": 503,
+    "DEADLINE_EXCEEDED": 504,
+}
+_CODES = {403: "PERMISSION_DENIED", 404: "NOT_FOUND", 413: "RESOURCE_EXHAUSTED"}  # of refusals by HTTP itself
+
+log = logging.getLogger(__name__)
+
+
+class Application:
+    def __init__(self, gateway: Gateway, store: Store, names: Collection[str]) -> None:
+        self._gateway, self._store, self._names = gateway, store, {name.lower() for name in names}
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ)
+        request.max_content_length = limits.MESSAGE_BYTES
+        try:
+            guards.check(request, self._names)
+            response = self._answer(request)
+        except errors.Error as error:
+            response = _refusal(_HTTP_STATUSES.get(error.code, 500), error.code, str(error), error.field)
+        except HTTPException as error:
+            code = error.code or 400
+            response = _refusal(code, _CODES.get(code, "INVALID_ARGUMENT"), error.description or error.name)
+        except Exception:
+            log.exception("request crashed", extra={"path": request.path})
+            response = _refusal(500, "INTERNAL", "the request hit a fault in Leadline; see the server's log")
+        response.headers.update(guards.HEADERS)
+        return response(environ, start_response)
+
+    def _answer(self, request: Request) -> Response:
+        endpoint, found = _ROUTES.bind_to_environ(request.environ).match()
+        if endpoint == "call":
+            return _json(self._gateway.call(found["name"], request.get_data()))
+        if endpoint == "view":
+            return _json(views.answer(self._store, found["name"], request.get_data()))
+        if endpoint == "plotly":
+            script = metadata.distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+            return send_file(str(script), request.environ)
+        return send_from_directory(_STATIC, found.get("name", "index.html"), request.environ)
+
+
+def _json(body: dict[str, Any], status: int = 200) -> Response:
+    return Response(orjson.dumps(body), status, {"Cache-Control": "no-store"}, mimetype="application/json")
+
+
+def _refusal(http_status: int, code: str, message: str, field: str = "") -> Response:
+    return _json({"error": {"code": http_status, "status": code, "message": message, "field": field}}, http_status)

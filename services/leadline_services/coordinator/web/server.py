@@ -1,0 +1,58 @@
+"""Serves the pages over HTTP, beside a coordinator's gRPC server."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from cheroot import wsgi
+
+from leadline import limits
+from leadline.errors import FailedPrecondition
+from leadline_services.coordinator.servicer import SERVICE
+from leadline_services.coordinator.store.books import Store
+from leadline_services.coordinator.web import Site
+from leadline_services.coordinator.web.application import Application
+from leadline_services.coordinator.web.gateway import Gateway
+
+_THREADS = 32  # a call that waits for a model holds one
+_HEADER_BYTES = 2**16
+_LAST_PORT = 65_535
+
+log = logging.getLogger(__name__)
+
+
+class _Server(wsgi.Server):
+    expiration_interval = 0.1  # seconds; also how long it takes to notice that it should stop
+    max_request_header_size = _HEADER_BYTES
+    max_request_body_size = limits.MESSAGE_BYTES
+
+    def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
+        log.log(level, msg, exc_info=traceback)
+
+
+@contextmanager
+def pages(site: Site, store: Store, host: str, grpc_port: int, grpc_address: str) -> Iterator[str]:
+    """Serves until the block ends, and gives the URL. `grpc_port` is the one that was asked for, so it may be 0."""
+    following = [grpc_port + 1] if 0 < grpc_port < _LAST_PORT else []
+    ports = [*following, 0] if site.port is None else [site.port]
+    with closing(Gateway(SERVICE, grpc_address)) as gateway:
+        server = _listen(Application(gateway, store, (host, *site.names)), host, ports)
+        threading.Thread(target=server.serve, name="leadline-web", daemon=True).start()
+        try:
+            yield f"http://{grpc_address.rpartition(':')[0]}:{server.bind_addr[1]}/"
+        finally:
+            gateway.close()  # first, so that no thread is still waiting for an answer
+            server.stop()
+
+
+def _listen(application: Application, host: str, ports: list[int]) -> _Server:
+    for port in ports:
+        server = _Server((host, port), application, numthreads=_THREADS, request_queue_size=128)
+        try:
+            server.prepare()
+        except OSError:
+            continue
+        return server
+    problem = f"cannot listen on {host}:{ports[0]}; stop what is using it, or choose another port"
+    raise FailedPrecondition(problem, field="web-port")
