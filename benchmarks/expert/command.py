@@ -73,9 +73,9 @@ def _gain(by_expert: Mapping[str, Sequence[float]], who: str) -> Estimate:
 
 def _report(scores: Scores, choices: int) -> Report:
     report = Report(
-        f"The percentage of the regret after a shared start that is left {choices} choices later, and the points gained "
+        f"The percentage of a shared start's regret that is left {choices} choices later, and the points gained "
         f"on plain optimisation with the same seed; ± one standard error. The base case is Ackley, Levy, Rastrigin and "
-        f"Griewank in {DIMENSIONS} dimensions, with no noise and {ALTERNATIVES} alternatives. The experts are simulated.",
+        f"Griewank in {DIMENSIONS} dimensions, with no noise and {ALTERNATIVES} alternatives. Experts are simulated.",
         *("Case", "Expert", "Seeds", "Left", "Gain"),
     )
     for name, by_expert in scores.items():

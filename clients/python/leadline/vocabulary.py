@@ -41,7 +41,7 @@ class Vocabulary:
 
 def _by_name(holder: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """A file's profile stands for its stages, as the server will store it."""
-    named = {}
+    named: dict[str, Mapping[str, Any]] = {}
     for parameter in holder.get("parameters", ()):
         name, stages = parameter.get("name", ""), min(parameter.get("stages", 0), limits.PARAMETERS)
         named |= {f"{name}_{number}": parameter for number in range(1, stages + 1)} or {name: parameter}

@@ -27,8 +27,7 @@ def offer(shown: Offer, spec: Mapping[str, Any], *, aside: bool = False) -> None
     settings = [*(option.parameters for option in options), best.parameters if best else {}]
     rows += _parameters(vocabulary.parameters_of(family), settings)
     if best:
-        largest = [next(iter(option.differences.values()), None) for option in options]
-        rows.append(["differs most in", *(each and each.parameter for each in largest), None])
+        rows.append(["differs most in", *(next(iter(option.differences), None) for option in options), None])
     header = ["option", *map(str, range(len(options))), f"best (trial {best.id})" if best else ""]
     terminal.table(header, rows, aside=aside)
     if shown.stale:
