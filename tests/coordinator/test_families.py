@@ -158,3 +158,17 @@ def test_twenty_invalid_shapes_in_a_row_pause_a_loop_and_reach_no_person(looping
     assert (offered := by_hand.suggest(3), offered.shortfall) == ([], "invalid")
     geometry.most = 0.7
     assert [trial.parameters["radius_2"] <= 0.7 for trial in by_hand.suggest(6)] == [True] * 6
+
+
+def test_no_invalid_shape_is_offered_or_chosen(looping, geometry, name):
+    (_, client), geometry.most = looping, 0.55
+    campaign = client.create(routes(name, parameters=[], families=[BLOB], strategy="random"))
+    for _ in range(3):
+        offer = campaign.alternatives(6)
+        assert not offer.stale
+        assert all(option.family == "blob" and option.parameters["radius_2"] <= 0.55 for option in offer.options)
+        with refused(InvalidArgument, "parameters", "invalid shape"):
+            campaign.choose(offer.id, parameters=offer.options[0].parameters | {"radius_2": 0.6})
+        assert campaign.choose(offer.id, 0).family == "blob"
+    assert campaign.status().failed > 0
+    assert campaign.status().spent == 3

@@ -103,17 +103,6 @@ def test_a_choice_keeps_the_space_the_constraints_and_the_budget(client, name):
         campaign.alternatives()
 
 
-def test_an_offer_is_of_one_family_and_its_shapes_are_valid(client, name):
-    families = [{"name": shape.name, "shape": shape.name} for shape in client.shapes()]
-    campaign = client.create(line(name, parameters=[], families=families, strategy="random"))
-    for _ in range(4):
-        offer = campaign.alternatives(6)
-        (family,) = {option.family for option in offer.options}
-        assert not offer.stale
-        assert not any(client.outline(family, option.parameters).invalid for option in offer.options)
-        assert campaign.choose(offer.id, 0).family == family
-
-
 def test_a_guided_loop_waits_across_a_crash_and_a_time_out_takes_the_optimum(tmp_path, simulations, candidate, name):
     options = ("--simulation", simulations.address, "--candidate", candidate.address)
     with ServerProcess(tmp_path, "coordinator", *options) as server, leadline.connect(server.address) as client:

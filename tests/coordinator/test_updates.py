@@ -123,7 +123,7 @@ def test_a_suggestion_for_an_older_definition_is_computed_again(tmp_path, name):
     asked, updated = threading.Event(), threading.Event()
 
     class UpperBound:
-        ProposeAmong = None  # only for families
+        ProposeAmong = ProposeAlternatives = None  # only for families and offers
 
         def Propose(self, request):
             asked.set()

@@ -88,7 +88,7 @@ class Candidate:
         self.server = Server({candidate_pb2.DESCRIPTOR.services_by_name["CandidateService"]: self}, port=self.port)
         self.port = int(self.server.address.rpartition(":")[2])
 
-    ProposeAmong = None  # only for families
+    ProposeAmong = ProposeAlternatives = None  # only for families and offers
 
     def Propose(self, request):
         deadline.on_end(self.given_up.set)
