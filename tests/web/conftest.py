@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 import leadline
 from tests.web.browsing import chromium, url_of
 
-PATIENCE = 90_000  # milliseconds; the first model loads torch
+PATIENCE = 60_000  # milliseconds; the first model loads torch
 
 
 @pytest.fixture(scope="module")

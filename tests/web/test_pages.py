@@ -107,7 +107,9 @@ def test_results_are_entered_by_keyboard_and_a_doubtful_number_is_refused(page, 
     expect(page.get_by_text("1,234 could mean two numbers")).to_be_visible()
     page.keyboard.type("5\n")
     expect(page.get_by_text(f"Saved trial {first.id}.")).to_be_visible()
-    page.keyboard.type("\t\tf\tclogged\n")  # the next trial's first field has the focus
+    for key in ("Tab", "Tab", "f", "Tab"):  # from the next trial's first field to "failed", and on to its reason
+        page.keyboard.press(key)
+    page.keyboard.type("clogged\n")
     expect(page.get_by_text(f"Saved trial {second.id}.")).to_be_visible()
     ended = [(trial.state, trial.results, trial.reason) for trial in campaign.trials()]
     assert ended == [("completed", {"y": 1.2345}, ""), ("failed", {}, "clogged")]
@@ -175,3 +177,25 @@ def test_shapes_are_drawn_for_families_and_options(page, url, client, name):
     outlines = plotted(page, "Shapes")
     assert [outline["name"] for outline in outlines] == ["best so far", *"ABCD"]
     assert len({tuple(outline["x"]) for outline in outlines}) == 5
+
+
+def test_whoever_chooses_second_is_told_who_was_first(page, url, client, name):
+    campaign = client.create(spec(name))
+    offer = campaign.alternatives(2)
+    visit(page, url, "choose", name)
+    page.route("**/ChooseAlternative", lambda route: (campaign.choose(offer.id, 0, chooser="Ada"), route.continue_()))
+    tab_to(page, page.get_by_role("button", name="Choose B"))
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No offer is open.")).to_be_visible()
+    expect(page.get_by_text("Your choice was not taken")).to_contain_text("Ada")
+    assert [trial.parameters for trial in campaign.trials()] == [offer.options[0].parameters]
+
+
+def test_a_run_shows_its_log_and_picture(page, url, client, name):
+    settings = {"shape": "ellipse", "resolution": "draft", "duration": 2}
+    simulator = {"name": "deposition", "settings": settings}
+    campaign = client.create({"name": name, "simulator": simulator, "budget": 1, "checks": {"leaders": 0}})
+    visit(page, url, "campaign", name)
+    click(page, "link", "1")
+    expect(page.get_by_role("img", name="The flow and the deposit")).not_to_have_js_property("naturalWidth", 0)
+    expect(page.locator("pre")).to_have_text(campaign.record(1).log)

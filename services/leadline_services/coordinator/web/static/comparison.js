@@ -30,7 +30,7 @@ function predictions({ options, best }, result) {
     traces.unshift({ x: [record, record], y, mode: "lines+text", text: ["best so far", ""], textposition: "top center", cliponaxis: false, line, hoverinfo: "x" });
   }
   const yaxis = axis("", { ...named(options.map((_, at) => letter(at))), range: [options.length - 0.5, -0.5], ticklabelstandoff: 6 });
-  return [traces, { showlegend: false, xaxis: axis(`${result} (95%: thick, true value; thin, a measurement)`), yaxis }];
+  return [traces, { showlegend: false, xaxis: axis(`${result} (95%: thick true, thin measured)`), yaxis }];
 }
 
 // Each stage holds its value until the next begins.
@@ -81,7 +81,7 @@ export async function compare(grid, spec, offer) {
   }
   const numbers = parameters.filter((each) => !each.profile && !each.choices.length).slice(0, MOST_COMPARED);
   if (shape) plots.push(["Shapes", (plot) => outlines(plot, offer, shape)]);
-  else if (numbers.length) add("Where the settings lie in their ranges", positions(offer, numbers));
+  else if (numbers.length > 1) add("Where the settings lie in their ranges", positions(offer, numbers));
   const frames = plots.map(([title]) => grid.appendChild(section(title, frame(title))).lastChild);
   await Promise.all(plots.map(([, paint], at) => paint(frames[at])));
 }

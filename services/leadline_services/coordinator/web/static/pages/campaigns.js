@@ -26,7 +26,7 @@ const row = (campaign) => [
 
 export default function campaigns(root, { signal }) {
   const headings = ["Campaign", "State", "Goal", "Progress", "Pending", "Created"];
-  const none = h("p", "There are no campaigns yet. Make one with ", h("code", `leadline create FILE --server HOST:PORT`), ".");
+  const none = h("p", "There are no campaigns yet. Make one with ", h("code", "leadline create FILE"), ".");
   return follow(signal, everyCampaign, (all) =>
     fill(root, h("section", all.length ? table("Campaigns", headings, all.map(row)) : none)),
   );

@@ -16,7 +16,7 @@ function settingTable(spec, option, hasBest, label) {
     const difference = differences.get(name);
     if (!difference) return h("span.faint", "same");
     const [best, offered] = [difference.best, difference.offered].map(words.valueOf);
-    return typeof best === "string" ? `was ${best}` : `${offered > best ? "▲" : "▼"} ${words.number(Math.abs(offered - best), 3)}`;
+    return typeof best === "string" ? `was ${best}` : `${offered > best ? "▲" : "▼"}\u00a0${words.number(Math.abs(offered - best), 3)}`;
   }
   const rows = words.setting(spec, option.family, option.parameters, 4);
   if (hasBest) rows.forEach((row, at) => row.push(change(option.parameters[at])));
@@ -28,8 +28,8 @@ function optionCard(spec, offer, index, choose) {
   const predicted = estimates.map(({ name, median, trueLower, trueUpper }) =>
     [`${name} (95% interval)`, `${words.number(median, 4)} (${words.number(trueLower, 3)} to ${words.number(trueUpper, 3)})`]);
   const card = h("section.option",
-    h("h2", title, estimates.length > 0 && index === 0 && h("span.faint", " · the model's pick")),
-    estimates.length ? facts([...predicted, ["Utility", words.percent(option.utility)]]) : h("p.faint", "Too few results to predict."),
+    h("h2", title, index === 0 && offer.options.some(({ utility }) => utility !== 1) && h("span.faint", " · the model's pick")),
+    estimates.length ? facts([...predicted, ["Utility", words.percent(option.utility)]]) : h("p.faint", "There is no prediction yet."),
     settingTable(spec, option, Boolean(offer.best), title),
     form(() => choose({ index }), h("button.primary", `Choose ${letter(index)}`)));
   card.style.setProperty("--colour", colour(index));
@@ -82,23 +82,33 @@ export default async function choose(root, visit) {
   const who = h("input", { maxLength: 100, value: localStorage.chooser ?? "" }), why = h("input", { maxLength: 2000 });
   const ask = h("button"), asking = form(async () => {
     await write("OfferAlternatives", { campaign: name });
-    fill(news);
+    news.textContent = refusal.textContent = "";
     await look?.();
   }, ask);
+  const refusal = h("p.warning", { role: "alert", tabIndex: -1 });
   let look, shownId;
 
-  async function take(offer, choice) {
+  async function take(spec, offer, choice) {
     const request = { campaign: name, offerId: offer.id, chooser: who.value, reason: why.value, ...choice };
-    const { trial } = await write("ChooseAlternative", request);
-    [localStorage.chooser, why.value] = [who.value, ""];
-    await look?.();
-    fill(news, `Your choice is trial ${trial.id}. `, link("Enter its results", "results", { name }));
-    news.focus();
+    news.textContent = refusal.textContent = "";
+    try {
+      const { trial } = await write("ChooseAlternative", request);
+      [localStorage.chooser, why.value] = [who.value, ""];
+      await look?.();
+      const next = spec.simulator ? link("Follow it", "trial", { name, id: trial.id }) : link("Enter its results", "results", { name });
+      fill(news, `Your choice is trial ${trial.id}. `, next);
+      news.focus();
+    } catch (error) {
+      if (error.status !== "FAILED_PRECONDITION") throw error;
+      // Someone else may have chosen first, and then the form that would show this is about to go.
+      refusal.textContent = `Your choice was not taken: ${error.message}`;
+      refusal.focus();
+    }
   }
 
   look = await followCampaign(visit, async (campaign) => {
     const offers = await readOffers(), offer = offers.find(({ state }) => state === "OFFER_STATE_OPEN"), { spec } = campaign;
-    if (!body.parentNode) root.append(news, h("div.row", lead, asking), stale, body, past);
+    if (!body.parentNode) root.append(news, refusal, h("div.row", lead, asking), stale, body, past);
     lead.textContent = standing(campaign, offer);
     stale.textContent = offer?.stale ? `This offer is stale: ${offer.staleReason}. Choose from it anyway, or ask for new alternatives.` : "";
     ask.textContent = offer ? "New alternatives" : "Offer alternatives";
@@ -108,7 +118,7 @@ export default async function choose(root, visit) {
     release(body);
     fill(body);
     if (offer) {
-      const plots = h("div.grid"), chosen = (choice) => take(offer, choice);
+      const plots = h("div.grid"), chosen = (choice) => take(spec, offer, choice);
       fill(body, plots,
         h("section", h("div.row", field("Your name", who), wideField("Why (recorded with your choice)", why))),
         h("div.grid.options", offer.options.map((_, at) => optionCard(spec, offer, at, chosen))),

@@ -23,7 +23,7 @@ function addition(spec, done) {
     const trial = { ...parameters.read(), results: results.read() };
     const { trials } = await write("AddTrials", { campaign: spec.name, trials: [trial] });
     for (const element of results.elements) element.control.value = "";
-    await done(`Added trial ${trials[0].id}.`);
+    await done(`Added trial ${trials[0].id}.`, trials[0].id - 1);
   }
   return h("details", h("summary", "Add a trial of your own"),
     form(add, h("p.faint", "With no results, it is a trial to run."), parameters.element, h("div.row", results.elements, h("button", "Add trial"))));
@@ -33,15 +33,16 @@ export default async function results(root, visit) {
   const { name } = visit, cards = new Map(), list = h("div"), more = h("section");
   const lead = h("p.faint"), news = h("p.done", { role: "status", tabIndex: -1 });
   let revision, look;
-  async function done(message) {
+  // After a report, the keyboard moves on to the next trial, never back to one that was passed over.
+  async function done(message, after = 0) {
     await look();
     news.textContent = message;
-    (list.querySelector("input") ?? news).focus();
+    ([...cards].find(([id]) => id > after)?.[1].querySelector("input") ?? news).focus();
   }
   const card = (spec, trial) =>
     section([link(`Trial ${trial.id}`, "trial", { name, id: trial.id }), trial.family && ` (${trial.family})`],
       facts([...setting(spec, trial.family, trial.parameters), ...pairs(trial.labels)]),
-      reportForm(spec, trial, () => done(`Saved trial ${trial.id}.`)));
+      reportForm(spec, trial, () => done(`Saved trial ${trial.id}.`, trial.id)));
 
   look = await followCampaign(visit, async ({ spec, pending, revision: latest }) => {
     const { trials } = await call("ListTrials", { campaign: name, state: "TRIAL_STATE_PENDING", pageSize: MOST_SHOWN });
