@@ -3,7 +3,7 @@
 import json
 import socket
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -113,3 +113,18 @@ def test_the_pages_take_the_port_and_the_names_that_are_given(tmp_path):
         status, _, headers = send(folder.url, "/", headers={"Host": f"lab.test:{port}"}, method="GET")
     assert status == 200
     assert "default-src 'none'; script-src 'self';" in headers["Content-Security-Policy"]
+
+
+@pytest.mark.parametrize("taken", [False, True])
+def test_the_pages_take_the_port_after_grpcs_if_it_is_free(tmp_path, taken):
+    while True:  # until two neighbouring ports are free
+        port = free_port()
+        with suppress(OSError):
+            neighbour = socket.create_server(("127.0.0.1", port + 1))
+            break
+    with neighbour, closing(Folder(tmp_path, drive_loops=False, port=port, site=Site())) as folder:
+        if not taken:
+            neighbour.close()
+        folder.locate()
+        assert (urlsplit(folder.url).port != port + 1) == taken
+        assert send(folder.url, "/v1/ListCampaigns", "{}")[0] == 200

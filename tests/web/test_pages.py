@@ -70,7 +70,7 @@ def test_a_whole_guided_campaign_by_clicking(page, url, client):
 
     ask()
     curves = {trace["name"]: trace["y"][:2] for trace in plotted(page, "feed over time")}
-    assert curves["best so far"][0] == 0.2
+    assert curves["best"][0] == 0.2
     assert len(plotted(page, "Predicted y")) == 1 + 2 * 4
     campaign.add({"feed_1": 2, "feed_2": 2, "=1+1": MARKUP}, {"y": 0.0})
     expect(page.get_by_text("This offer is stale")).to_be_visible()
@@ -175,7 +175,7 @@ def test_shapes_are_drawn_for_families_and_options(page, url, client, name):
     click(page, "link", "Choose")
     click(page, "button", "Offer alternatives")
     outlines = plotted(page, "Shapes")
-    assert [outline["name"] for outline in outlines] == ["best so far", *"ABCD"]
+    assert [outline["name"] for outline in outlines] == ["best", *"ABCD"]
     assert len({tuple(outline["x"]) for outline in outlines}) == 5
 
 

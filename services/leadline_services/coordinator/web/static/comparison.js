@@ -12,7 +12,7 @@ export const letter = (index) => String.fromCharCode("A".charCodeAt(0) + index);
 // The options, and the best trial behind them.
 function contenders({ options, best }) {
   const all = options.map((option, at) => ({ ...option, name: letter(at), colour: colour(at) }));
-  return best ? [{ ...best, name: "best so far", colour: GREY, dash: "dot" }, ...all] : all;
+  return best ? [{ ...best, name: "best", colour: GREY, dash: "dot" }, ...all] : all;
 }
 
 function predictions({ options, best }, result) {
@@ -27,7 +27,7 @@ function predictions({ options, best }, result) {
   const record = best && words.byName(best.results).get(result);
   if (record !== undefined) {
     const line = { color: GREY, dash: "dot" }, y = [-0.5, options.length - 0.5];
-    traces.unshift({ x: [record, record], y, mode: "lines+text", text: ["best so far", ""], textposition: "top center", cliponaxis: false, line, hoverinfo: "x" });
+    traces.unshift({ x: [record, record], y, mode: "lines+text", text: ["best", ""], textposition: "top center", cliponaxis: false, line, hoverinfo: "x" });
   }
   const yaxis = axis("", { ...named(options.map((_, at) => letter(at))), range: [options.length - 0.5, -0.5], ticklabelstandoff: 6 });
   return [traces, { showlegend: false, xaxis: axis(`${result} (95%: thick true, thin measured)`), yaxis }];
