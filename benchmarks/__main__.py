@@ -2,7 +2,7 @@
 
 import typer
 
-from benchmarks import bioprocess, families, lab, latency, memory, regret, shapes, startup, throughput
+from benchmarks import bioprocess, families, lab, latency, memory, reactor, regret, shapes, startup, throughput
 from benchmarks.cfd.command import cfd
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -12,6 +12,7 @@ for benchmark in (
     families.families,
     shapes.shapes,
     bioprocess.bioprocess,
+    reactor.reactor,
     latency.latency,
     throughput.throughput,
     memory.memory,

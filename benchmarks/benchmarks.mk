@@ -26,10 +26,13 @@ $(OPENFOAM):
 bench-cfd: setup | $(OPENFOAM)
 	$(BENCH) cfd --openfoam "$(abspath $(OPENFOAM))" --openfoam-case "$(OPENFOAM_CASE)" $(ARGS)
 
-.PHONY: bench-families bench-shapes
+.PHONY: bench-families bench-shapes bench-reactor
 
 bench-families: setup .venv-peers/installed
 	$(BENCH) families $(ARGS)
+
+bench-reactor: setup
+	$(BENCH) reactor "$(DATA)" $(ARGS)
 
 bench-shapes: setup
 	$(BENCH) shapes $(ARGS)

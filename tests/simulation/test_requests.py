@@ -27,8 +27,8 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_catalogue_gives_defaults_that_describe_accepts(simulation):
     catalogue = {entry.name: entry for entry in simulation.call("GetCatalogue").simulators}
-    assert list(catalogue) == ["deposition", "light-nitrate", "park-ramirez", "penicillin", "replay"]
-    for name in list(catalogue)[:4]:
+    assert list(catalogue) == ["coiled-reactor", "deposition", "light-nitrate", "park-ramirez", "penicillin", "replay"]
+    for name in list(catalogue)[:-1]:
         spelt_out = simulation.describe({"name": name, "settings": catalogue[name].settings})
         assert spelt_out == simulation.describe(simulator(name))
     description = simulation.describe(simulator("park-ramirez"))

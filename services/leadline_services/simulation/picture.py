@@ -1,4 +1,4 @@
-"""Draws the end of a run from its final line: the flow, the particles, the deposit and the history of its rate."""
+"""Draws a run from its final line: a reactor's, or the flow, the particles, the deposit and the history of its rate."""
 
 import io
 import json
@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, unknown
 from leadline_services.parameters import Array
+from leadline_services.simulation.reactor import picture as reactor
 from leadline_services.simulation.transcript import FINAL_LINE_BYTES
 
 _FORMATS = ("png", "svg")
@@ -48,23 +49,33 @@ def draw(details: str, format: str, title: str) -> bytes:
     scene, file = _read(details), io.BytesIO()
     with _DRAWING, matplotlib.rc_context({"font.size": 10, "text.parse_math": False, "svg.hashsalt": "leadline"}):
         figure = Figure(figsize=(11, 6.8), layout=ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.09))
-        flow, deposit = figure.subfigures(1, 2, width_ratios=(3, 2), squeeze=False)[0]
-        above, below = flow.subplots(2)
-        swirl = float(np.quantile(np.abs(scene.vorticity), 0.97)) or 1.0  # the wall's own is far above the wake's
-        _field(above, scene, scene.vorticity, "Vorticity, in U/D", "RdBu_r", (-swirl, swirl))
-        leanest = min(float(np.quantile(scene.concentration, 0.03)), 0.9)
-        _field(below, scene, scene.concentration, "Particle concentration, over the stream's", "YlGnBu_r", (leanest, 1))
-        above, below = deposit.subplots(2)
-        _close_up(above, scene)
-        _history(below, scene)
+        if isinstance(scene, reactor.Scene):
+            scene.paint(figure)
+        else:
+            _paint(figure, scene)
         figure.suptitle("".join(filter(str.isprintable, title)), color=_INK, fontweight="bold", wrap=True)
         figure.savefig(file, format=format, dpi=130, metadata={"Date": None})
     return file.getvalue()
 
 
-def _read(details: str) -> _Scene:
+def _paint(figure: Figure, scene: _Scene) -> None:
+    flow, deposit = figure.subfigures(1, 2, width_ratios=(3, 2), squeeze=False)[0]
+    above, below = flow.subplots(2)
+    swirl = float(np.quantile(np.abs(scene.vorticity), 0.97)) or 1.0  # the wall's own is far above the wake's
+    _field(above, scene, scene.vorticity, "Vorticity, in U/D", "RdBu_r", (-swirl, swirl))
+    leanest = min(float(np.quantile(scene.concentration, 0.03)), 0.9)
+    _field(below, scene, scene.concentration, "Particle concentration, over the stream's", "YlGnBu_r", (leanest, 1))
+    above, below = deposit.subplots(2)
+    _close_up(above, scene)
+    _history(below, scene)
+
+
+def _read(details: str) -> _Scene | reactor.Scene:
     try:
         line = json.loads(details)
+        if "distribution" in line:
+            series = (_numbers([line[group][name]])[0] for group, name in reactor.SERIES)
+            return reactor.Scene(float(line["results"]["tanks"]), *series)
         fields, history, results = line["fields"], line["history"], line["results"]
         x, y, time = (_numbers([values])[0] for values in (fields["x"], fields["y"], history["time"]))
         vorticity, concentration = _numbers([fields["vorticity"], fields["concentration"]]).reshape(2, len(y), len(x))
@@ -72,7 +83,7 @@ def _read(details: str) -> _Scene:
         rates = _numbers([history[name] for name in _RATES]).reshape(len(_RATES), len(time))
         rate, area = _numbers([[results["deposition_rate"], results["deposit_area"]]])[0]
     except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
-        problem = "hold no fields, outlines and history to draw; give those of a run that `deposition` has completed"
+        problem = "hold no fields to draw; give those of a run that `deposition` or `coiled-reactor` has completed"
         raise FailedPrecondition(problem, field="details") from None
     return _Scene(x, y, vorticity, concentration, body, outline, time, rates, rate, area)
 

@@ -14,6 +14,7 @@ from leadline.cli import (
     serving,
     simulators,
     spreadsheets,
+    tanks,
     terminal,
     trials,
 )
@@ -88,6 +89,7 @@ _COMMANDS = {
     "simulators": reads(simulators.simulators),
     "simulate": reads(simulators.simulate),
     "picture": reads(pictures.picture),
+    "tanks": tanks.tanks,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)

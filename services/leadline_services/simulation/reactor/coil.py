@@ -25,12 +25,19 @@ class Coil:
     tube_diameter: float  # mm
     length: float  # mm
     schmidt: float
-    lost_stroke: float  # mm of the amplitude that never reach the liquid
-    backmixing: float  # axial dispersion beyond the equations', over 2 pi frequency stroke^2
+    # What a real rig adds to the equations:
+    lost_stroke: float = 0  # mm of the amplitude that never reach the liquid
+    eddy_mixing: float = 0  # an added diffusivity, over 2 pi frequency stroke^2
+    end_spread: float = 0  # mL: the standard deviation that injection and detection add
 
     @property
     def stroke(self) -> float:
         return max(self.amplitude - self.lost_stroke, 0)
+
+    @property
+    def volume(self) -> float:
+        """In mL."""
+        return math.pi * self.tube_diameter**2 / 4 * self.length / 1000
 
     @property
     def drive(self) -> flow.Drive:
@@ -52,16 +59,18 @@ def solve(coil: Coil, size: int = SIZE) -> Solution:
     disc, drive, radius = Disc(size), coil.drive, coil.tube_diameter / 2
     cycle = flow.periodic_flow(disc, drive)
     time = coil.length / radius / drive.mean
-    variance, lead = tracer.spread(disc, cycle, drive.period, 1 / coil.schmidt, time)
+    diffusivity = 1 / coil.schmidt + coil.eddy_mixing * drive.swing**2 / drive.frequency
+    variance, lead = tracer.spread(disc, cycle, drive.period, diffusivity, time)
     seconds = time * radius**2 / VISCOSITY
-    dispersion = variance / (2 * time) * VISCOSITY + coil.backmixing * 2 * math.pi * coil.frequency * coil.stroke**2
+    tube_tanks = (coil.length / radius) ** 2 / variance
     swirl = math.sqrt((cycle.stream**2).sum() / flow.PHASES)
     results = {
-        "tanks": coil.length**2 / (2 * dispersion * seconds),
+        "tanks": 1 / (1 / tube_tanks + (coil.end_spread / coil.volume) ** 2),
+        "tube_tanks": tube_tanks,
         "residence_time": seconds,
-        "dispersion": dispersion,
+        "dispersion": variance / (2 * time) * VISCOSITY,
         "secondary_velocity": swirl * VISCOSITY / radius,
-        "flow_rate": math.pi * radius**2 * coil.length / seconds * 60 / 1000,
+        "flow_rate": coil.volume / seconds * 60,
         "oscillatory_reynolds": 2 * drive.swing,
     }
     return Solution(results, disc, cycle, lead * radius)
@@ -71,7 +80,8 @@ def distribution(mean: float, tanks: float) -> tuple[Array, Array]:
     """Times and their density: the inverse Gaussian, in which drift with dispersion first reaches the outlet."""
     reach = math.acosh(1 + 12 / tanks)  # where the exponent below is -12
     theta = np.exp(np.linspace(-reach, reach, _CURVE_POINTS))
-    return mean * theta, np.sqrt(tanks / (2 * np.pi * theta**3)) * np.exp(-tanks * (theta - 1) ** 2 / (2 * theta)) / mean
+    density = np.sqrt(tanks / (2 * np.pi * theta**3)) * np.exp(-tanks * (theta - 1) ** 2 / (2 * theta))
+    return mean * theta, density / mean
 
 
 def final_line(coil: Coil) -> dict[str, object]:

@@ -1,0 +1,57 @@
+"""Offers the pulsed coiled tube as a simulator."""
+
+import sys
+from collections.abc import Mapping
+
+from leadline.v1 import space_pb2
+from leadline_services.parameters import Array
+from leadline_services.simulation.executor import Program
+from leadline_services.simulation.shapes import Range
+from leadline_services.simulation.simulators.interface import Configured
+from leadline_services.simulation.simulators.settings import Settings
+from leadline_services.space import Setting
+
+PARAMETERS = {
+    "reynolds": Range(4, 50, 50),
+    "amplitude": Range(0, 2, 8, "mm"),
+    "frequency": Range(0.5, 5, 8, "Hz"),
+    "coil_radius": Range(10, 12.5, 35, "mm"),
+    "pitch": Range(7.5, 10, 20, "mm"),
+}
+SETTINGS = {
+    "tube_diameter": Range(2.5, 5, 7.5),  # no more than the least pitch
+    "length": Range(75, 840, 10_000),
+    "schmidt": Range(1, 520, 10_000),
+    # These three defaults are from `make bench-reactor ARGS=--fit`.
+    "lost_stroke": Range(0, 0.6, 8),
+    "eddy_mixing": Range(0, 0.001, 0.1),
+    "end_spread": Range(0, 2.1, 100),
+}
+_RESULTS = ("tube_tanks", "residence_time", "dispersion", "secondary_velocity", "flow_rate", "oscillatory_reynolds")
+
+
+class CoiledReactor:
+    summary = "How near a pulsed flow through a coiled tube comes to plug flow"
+    time_limit = 600.0
+    takes_table = False
+
+    def __init__(self) -> None:
+        self.defaults: Mapping[str, float | str] = {name: allowed.default for name, allowed in SETTINGS.items()}
+
+    def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
+        checked = {name: settings.number(name, allowed.low, allowed.high) for name, allowed in SETTINGS.items()}
+        description = space_pb2.SimulatorDescription(
+            parameters=[
+                space_pb2.Parameter(name=name, min=allowed.low, max=allowed.high, unit=allowed.unit)
+                for name, allowed in PARAMETERS.items()
+            ],
+            objectives=[space_pb2.Objective(name="tanks", goal="maximize")],
+            results=_RESULTS,
+            exact=True,
+        )
+
+        def program(setting: Setting, seed: int, outline: Array | None) -> Program:
+            command = [sys.executable, "-P", "-m", "leadline_services.simulation.reactor.coil"]
+            return Program(command, {**setting, **checked})
+
+        return Configured(description, program, {name: allowed.default for name, allowed in PARAMETERS.items()})
