@@ -89,7 +89,8 @@ def reactor(
         raise typer.BadParameter(f"{data} has no {TABLE}; name the folder with `make bench-reactor DATA=FOLDER`")
     report = Report(
         "Limits: the error against the exact value. Table: Spearman's rank correlation with the measured tanks in "
-        "series, and the median factor between the two, on rows held out from the fit. Bare means no fitted constant.",
+        "series, with its 95% bootstrap interval, and the median factor between the two, on rows held out from the "
+        "fit. Bare means no fitted constant.",
         *("Case", "Rows", "Error", "Correlation"),
     )
     for name, limit in LIMITS.items():
@@ -108,7 +109,10 @@ def reactor(
         solved = np.array([_run(replace(row.coil, **rig))["tanks"] for row in rows])
         measured = [row.tanks for row in rows]
         rank, factor = stats.spearmanr(solved, measured).statistic, np.exp(np.median(abs(np.log(solved / measured))))
-        cells = (f"{label}: {name}", str(len(rows)), f"factor {factor:.2f}", f"{rank:.2f}")
+        draws = np.random.default_rng(0).integers(len(rows), size=(1000, len(rows)))
+        ranks = [stats.spearmanr(solved[draw], np.take(measured, draw)).statistic for draw in draws]
+        low, high = np.quantile(ranks, [0.025, 0.975])
+        cells = (f"{label}: {name}", str(len(rows)), f"factor {factor:.2f}", f"{rank:.2f} ({low:.2f} to {high:.2f})")
         if rig and name == f"Re ≥ {FAST}":
             report.check(*cells, target=f"> {TARGET_CORRELATION}", met=rank > TARGET_CORRELATION)
         else:
@@ -117,7 +121,7 @@ def reactor(
     report.row(f"CPU time of a solve: median {np.median(seconds):.2f} s, at most {max(seconds):.2f} s")
     if fit:
         error, *constants = min(_fit(fitted, *pair) for pair in itertools.product(FIT_STROKES, FIT_EDDIES))
-        named = ", ".join(f"{name} {value:.2g}" for name, value in zip(RIG, constants, strict=True))
+        named = ", ".join(f"{name} {value:.3g}" for name, value in zip(RIG, constants, strict=True))
         report.row(named, str(len(fitted)), f"rms log {error:.2f}")
     report.finish()
 
@@ -148,9 +152,9 @@ def _fit(rows: list[Row], lost_stroke: float, eddy_mixing: float) -> tuple[float
     """The error in log N, and the constants, with the end spread that suits these two."""
     note(f"fitting with lost_stroke {lost_stroke} and eddy_mixing {eddy_mixing}")
     coils = [replace(row.coil, lost_stroke=lost_stroke, eddy_mixing=eddy_mixing) for row in rows]
-    tube, volumes = np.array([(_run(coil, FIT_SIZE)["tube_tanks"], coil.volume) for coil in coils]).T
+    tube = np.array([_run(coil, FIT_SIZE)["tube_tanks"] for coil in coils])
     measured = [row.tanks for row in rows]
-    best = optimize.least_squares(lambda spread: np.log((1 / tube + (spread / volumes) ** 2) * measured), [1.0])
+    best = optimize.least_squares(lambda spread: np.log((1 / tube + spread**2) * measured), [0.1])
     return math.sqrt(np.mean(best.fun**2)), lost_stroke, eddy_mixing, abs(best.x.item())
 
 

@@ -27,9 +27,10 @@ def test_an_exact_limit_is_reproduced(name):
     assert solved == pytest.approx(exact, rel=TOLERANCE)
 
 
-def test_strong_secondary_flow_cuts_dispersion_to_a_fifth():
-    """Johnson and Kamm (1986) give about 0.2; 0.213 is from an independent solver."""
-    assert dispersion_ratio(1e5) == pytest.approx(0.213, rel=TOLERANCE)
+@pytest.mark.parametrize(("mixing", "ratio", "error"), [(1e3, 0.484, 0.005), (1e4, 0.248, 0.005), (1e5, 0.213, 0.06)])
+def test_secondary_flow_cuts_dispersion_as_an_independent_solver_finds(mixing, ratio, error):
+    """At the last, the tracer's layers are thinner than the basis resolves: docs/reactor.md states that error."""
+    assert dispersion_ratio(mixing) == pytest.approx(ratio, rel=error)
 
 
 def test_a_strong_pulsation_is_resolved():

@@ -49,8 +49,8 @@ class Basis:
         self._waves = self._waves_at(disc.angles)
         self._turned = np.cos(m[:, 0] * disc.angles) if self._odd else -np.sin(m[:, 0] * disc.angles)
 
-        def product(radial: Array) -> Array:
-            return radial * disc.weights @ radial.mT * (self._waves**2).sum(axis=1)[:, None, None]  # type: ignore[no-any-return]
+        def product(radial: NDArray[np.floating]) -> Array:
+            return np.asarray(radial * disc.weights @ radial.mT * (self._waves**2).sum(axis=1)[:, None, None])
 
         gradients = product(slope) + product(turn)
         stiffness, mass = (product(laplacian), gradients) if self._odd else (gradients, product(value))

@@ -25,7 +25,7 @@ SETTINGS = {
     # These three defaults are from `make bench-reactor ARGS=--fit`.
     "lost_stroke": Range(0, 0.6, 8),
     "eddy_mixing": Range(0, 0.001, 0.1),
-    "end_spread": Range(0, 2.1, 100),
+    "end_spread": Range(0, 0.125, 1),
 }
 _RESULTS = ("tube_tanks", "residence_time", "dispersion", "secondary_velocity", "flow_rate", "oscillatory_reynolds")
 
