@@ -121,7 +121,7 @@ def reactor(
     report.row(f"CPU time of a solve: median {np.median(seconds):.2f} s, at most {max(seconds):.2f} s")
     if fit:
         error, *constants = min(_fit(fitted, *pair) for pair in itertools.product(FIT_STROKES, FIT_EDDIES))
-        named = ", ".join(f"{name} {value:.3g}" for name, value in zip(RIG, constants, strict=True))
+        named = ", ".join(f"{name} {value:.2g}" for name, value in zip(RIG, constants, strict=True))
         report.row(named, str(len(fitted)), f"rms log {error:.2f}")
     report.finish()
 
@@ -152,9 +152,9 @@ def _fit(rows: list[Row], lost_stroke: float, eddy_mixing: float) -> tuple[float
     """The error in log N, and the constants, with the end spread that suits these two."""
     note(f"fitting with lost_stroke {lost_stroke} and eddy_mixing {eddy_mixing}")
     coils = [replace(row.coil, lost_stroke=lost_stroke, eddy_mixing=eddy_mixing) for row in rows]
-    tube = np.array([_run(coil, FIT_SIZE)["tube_tanks"] for coil in coils])
+    tube, volumes = np.array([(_run(coil, FIT_SIZE)["tube_tanks"], coil.volume) for coil in coils]).T
     measured = [row.tanks for row in rows]
-    best = optimize.least_squares(lambda spread: np.log((1 / tube + spread**2) * measured), [0.1])
+    best = optimize.least_squares(lambda spread: np.log((1 / tube + (spread / volumes) ** 2) * measured), [1.0])
     return math.sqrt(np.mean(best.fun**2)), lost_stroke, eddy_mixing, abs(best.x.item())
 
 

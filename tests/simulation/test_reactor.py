@@ -64,6 +64,11 @@ def test_a_run_gives_what_is_described_and_a_curve_and_a_picture(simulation):
         simulation.call("Draw", details=json.dumps(line))
 
 
+def test_the_default_ends_do_not_swamp_a_small_tube(simulation):
+    given = results(simulation.run(simulator("coiled-reactor", tube_diameter=2.5, length=75), {"amplitude": 0}))
+    assert 0.8 * given["tube_tanks"] < given["tanks"] < given["tube_tanks"]
+
+
 def test_a_tube_too_wide_for_the_pitch_is_refused(simulation):
     with pytest.raises(InvalidArgument, match=r"settings\.tube_diameter.*2\.5 to 7\.5"):
         simulation.describe(simulator("coiled-reactor", tube_diameter=8))

@@ -28,7 +28,7 @@ class Coil:
     # What a real rig adds to the equations:
     lost_stroke: float = 0  # mm of the amplitude that never reach the liquid
     eddy_mixing: float = 0  # an added diffusivity, over 2 pi frequency stroke^2
-    end_spread: float = 0  # the standard deviation that injection and detection add, over the mean residence time
+    end_spread: float = 0  # mL: the standard deviation that injection and detection add
 
     @property
     def stroke(self) -> float:
@@ -65,7 +65,7 @@ def solve(coil: Coil, size: int = SIZE) -> Solution:
     tube_tanks = (coil.length / radius) ** 2 / variance
     swirl = math.sqrt((cycle.stream**2).sum() / flow.PHASES)
     results = {
-        "tanks": 1 / (1 / tube_tanks + coil.end_spread**2),
+        "tanks": 1 / (1 / tube_tanks + (coil.end_spread / coil.volume) ** 2),
         "tube_tanks": tube_tanks,
         "residence_time": seconds,
         "dispersion": variance / (2 * time) * VISCOSITY,

@@ -1,5 +1,6 @@
 """Offers the pulsed coiled tube as a simulator."""
 
+import math
 import sys
 from collections.abc import Mapping
 
@@ -25,8 +26,10 @@ SETTINGS = {
     # These three defaults are from `make bench-reactor ARGS=--fit`.
     "lost_stroke": Range(0, 0.6, 8),
     "eddy_mixing": Range(0, 0.001, 0.1),
-    "end_spread": Range(0, 0.125, 1),
+    "end_spread": Range(0, 2.1, 100),
 }
+_AUTO = "auto"
+_MOST_SPREAD = 0.15  # of the tube's volume, under `auto`: the laboratory's fittings would swamp a small tube
 _RESULTS = ("tube_tanks", "residence_time", "dispersion", "secondary_velocity", "flow_rate", "oscillatory_reynolds")
 
 
@@ -36,10 +39,12 @@ class CoiledReactor:
     takes_table = False
 
     def __init__(self) -> None:
-        self.defaults: Mapping[str, float | str] = {name: allowed.default for name, allowed in SETTINGS.items()}
+        self.defaults: Mapping[str, float | str] = {name: allowed.default for name, allowed in SETTINGS.items()} | {
+            "end_spread": _AUTO
+        }
 
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
-        checked = {name: settings.number(name, allowed.low, allowed.high) for name, allowed in SETTINGS.items()}
+        checked = _numbers(settings)
         description = space_pb2.SimulatorDescription(
             parameters=[
                 space_pb2.Parameter(name=name, min=allowed.low, max=allowed.high, unit=allowed.unit)
@@ -55,3 +60,13 @@ class CoiledReactor:
             return Program(command, {**setting, **checked})
 
         return Configured(description, program, {name: allowed.default for name, allowed in PARAMETERS.items()})
+
+
+def _numbers(settings: Settings) -> dict[str, float]:
+    numbers = {
+        name: settings.number(name, allowed.low, allowed.high)
+        for name, allowed in SETTINGS.items()
+        if (name, settings.values[name]) != ("end_spread", _AUTO)
+    }
+    volume = math.pi * numbers["tube_diameter"] ** 2 * numbers["length"] / 4000  # mL
+    return {"end_spread": min(SETTINGS["end_spread"].default, _MOST_SPREAD * volume)} | numbers
