@@ -2,7 +2,7 @@
 
 import typer
 
-from benchmarks import bioprocess, families, lab, latency, memory, regret, shapes, startup, throughput
+from benchmarks import bioprocess, families, lab, latency, memory, reactor, regret, shapes, startup, throughput
 from benchmarks.cfd.command import cfd
 from benchmarks.expert.command import expert
 
@@ -14,6 +14,7 @@ for benchmark in (
     shapes.shapes,
     bioprocess.bioprocess,
     expert,
+    reactor.reactor,
     latency.latency,
     throughput.throughput,
     memory.memory,

@@ -20,6 +20,7 @@ from leadline_services.parameters import Array
 
 _POOL = 1_024
 _POPULATION = 48
+_NEARLY = 1e-3  # of a range: a person would rather see the bound itself
 _GENERATIONS_EACH, _MOST_GENERATIONS = 3, 72  # for each variable
 _SAME = 1e-9  # the least variance that is left to a setting
 
@@ -79,7 +80,8 @@ class TradeOff(Problem):  # type: ignore[misc]
         """[sets, count, d]: rows, with the optimum first. One that cannot be had stands as the optimum again."""
         domain, points = self._domain, genes.reshape(-1, self._pool.shape[1])
         if domain.listed is None:
-            rows = domain.mended(points)
+            ends = points.round()
+            rows = domain.mended(np.where(np.abs(points - ends) < _NEARLY, ends, points))
             rows[~domain.is_free(rows)] = self._pool[0]
         else:
             rows = self._pool[cdist(points, self._points, "sqeuclidean").argmin(axis=1)]

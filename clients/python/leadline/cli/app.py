@@ -16,6 +16,7 @@ from leadline.cli import (
     shapes,
     simulators,
     spreadsheets,
+    tanks,
     terminal,
     trials,
 )
@@ -94,6 +95,7 @@ _COMMANDS = {
     "shapes": reads(shapes.shapes),
     "shape": reads(shapes.shape),
     "picture": reads(pictures.picture),
+    "tanks": tanks.tanks,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
