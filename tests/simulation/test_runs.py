@@ -206,7 +206,7 @@ def test_folders_left_by_a_crash_or_a_power_cut_are_settled(service):
     for name in ("unstarted", "emptied", ".scratch-1"):
         (runs / name).mkdir()
         os.mkfifo(runs / name / "bell")
-        for file in ("job.json", "input.json"):
+        for file in ("job.json", "input"):
             shutil.copy(runs / "whole" / file, runs / name)
     (runs / "emptied" / "job.json").write_text("")
     (runs / "whole" / "end").write_text("")
