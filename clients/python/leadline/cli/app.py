@@ -1,5 +1,6 @@
 """Every command, and the one place where an error becomes a line on standard error."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -57,7 +58,7 @@ def _leadline(
     """
 
 
-_COMMANDS = {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
     "run": writes(running.run),
     "create": writes(campaigns.create),
