@@ -80,10 +80,8 @@ def _follow(session: Session, campaign: "Campaign") -> Status:
     while True:
         with _display() as show:
             while True:
-                status, events = (
-                    campaign.status(),
-                    campaign.events(seen),
-                )  # in this order, to miss no last event
+                status = campaign.status()  # before the events, to miss no last one
+                events = campaign.events(seen)
                 seen = events[-1].sequence if events else seen
                 lines = [_line(_briefly(event, status), causes) for event in events if event.kind in _WORTH_A_LINE]
                 if checks := sum(event.kind in CHECK_ORIGINS for event in events):
@@ -94,7 +92,7 @@ def _follow(session: Session, campaign: "Campaign") -> Status:
                 if status.state == "active" and status.reason not in ("", waiting_for):
                     lines.append(f"waiting: {status.reason}")
                 waiting_for = status.reason
-                show(status, lines)
+                show(campaign.status() if lines else status, lines)  # the count must not lag behind its lines
                 if status.state != "active":
                     return status
                 if "expert" in status.spec and (offer_id := status.open_offer_id or 0) > attended:
