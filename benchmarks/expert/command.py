@@ -31,7 +31,7 @@ def expert(
     choices: Annotated[int, typer.Option(min=1, help="Choices in each run.")] = 12,
     case: Annotated[list[str] | None, typer.Option(help="Only this case. Repeatable.")] = None,
     finished_only: Annotated[bool, typer.Option("--finished-only", help="Report, and run or time nothing.")] = False,
-    plot: Annotated[Path, typer.Option(help="Where to draw the result.")] = ROOT / "docs" / "expert.png",
+    plot: Annotated[Path, typer.Option(help="Where to draw the result.")] = ROOT / "docs" / "images" / "expert.png",
     jobs: Jobs = 1,
 ) -> None:
     """What simulated experts gain or lose against plain optimisation, and how long an offer takes."""
