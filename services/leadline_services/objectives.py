@@ -80,6 +80,12 @@ def contenders(merits: Array, most: int) -> Indices:
     return np.sort(chosen)
 
 
+def record_holders(merits: Array) -> Indices:
+    """For each of some merits [n], the index of the best up to it. Of equals, the latest."""
+    is_record = merits == np.maximum.accumulate(merits)
+    return np.asarray(np.maximum.accumulate(np.where(is_record, np.arange(len(merits)), 0)))
+
+
 def thinned(indices: Indices, most: int) -> Indices:
     """At most so many, evenly spaced, with both ends."""
     return indices.take(np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(np.intp))

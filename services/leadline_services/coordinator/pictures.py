@@ -8,6 +8,7 @@ from leadline_services.coordinator import ranking, shapes, trials
 from leadline_services.coordinator.evidence import gather
 from leadline_services.coordinator.lifecycle import Origin
 from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.objectives import record_holders
 
 
 def of_trial(ledger: Ledger, trial_id: int) -> simulation_pb2.DrawRequest:
@@ -28,8 +29,7 @@ def of_convergence(ledger: Ledger) -> simulation_pb2.DrawRequest:
     for evidence in gather(ledger):
         scores = ranking.by_measurement(evidence)
         values, merits = evidence.values(goal.name)[np.isin(evidence.ids, scores.ids)], scores.merits[:, 0]
-        is_record = merits == np.maximum.accumulate(merits)
-        best = values[np.maximum.accumulate(np.where(is_record, np.arange(len(values)), 0))]
+        best = values[record_holders(merits)]
         request.curves.add(name=evidence.family.name, trials=scores.ids.tolist(), values=values, best=best)
     if not any(curve.trials for curve in request.curves):
         raise FailedPrecondition("has no result to draw yet; report one", field="campaign")

@@ -13,6 +13,7 @@ from leadline_services.coordinator.lifecycle import State
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.coordinator.web import gateway
+from leadline_services.objectives import record_holders
 
 # It has what every view takes: a campaign and, for a list, where to begin and how many.
 Question = api.ListEventsRequest
@@ -48,8 +49,7 @@ def _measured(evidence: Evidence) -> dict[str, Any]:
     columns = [evidence.values(objective.name) for objective in evidence.definition.objectives]
     records = []
     for values, merits in zip(columns, scores.merits.T, strict=True):
-        is_record = merits == np.maximum.accumulate(merits)
-        holder = np.maximum.accumulate(np.where(is_record, np.arange(len(merits)), 0))
+        holder = record_holders(merits)
         records.append({"ids": scores.ids.tolist(), "values": values[counts][holder].tolist()})
     return {
         "name": evidence.family.name,
