@@ -37,7 +37,7 @@ def shapes(
     motions, folder = chosen(motion, MOTIONS, "--motion"), CACHE / f"shapes-{built().parent.name}"
     runs: dict[tuple[str, str], list[Run]] = {key: [] for key in product(motions, METHODS)}
     with leadline.local(folder) as client:
-        for seed, (name, method) in product(range(seeds), runs):
+        for method, seed, name in product(METHODS, range(seeds), motions):
             file = folder / f"{name}-{method}-{seed}.json"
             if not file.exists() and not finished_only:
                 note(file.stem)
@@ -45,8 +45,8 @@ def shapes(
             if file.exists():
                 runs[name, method].append(json.loads(file.read_text()))
     report = Report(
-        f"The lowest deposition rate in {BUDGET} runs at draft, {PARALLEL} at a time: the mean over seeds. The winner "
-        "and the circle are then run at the standard resolution.",
+        f"The lowest deposition rate in {BUDGET} runs at draft, {PARALLEL} at a time: the mean over seeds. Three "
+        "leaders and the circle are then run at the standard resolution, and the best of the three is the winner.",
         *("Motion", "Search", "Seeds", "Lowest rate", "Remark"),
     )
     for name in motions:
@@ -67,23 +67,23 @@ def _run(client: leadline.Client, motion: str, method: str, seed: int) -> Run:
                 "name": "deposition",
                 "settings": {"motion": motion, "resolution": "draft", **MOTIONS[motion]},
             },
-            "checks": {"leaders": int(method == "together")},
+            "checks": {} if method == "together" else {"leaders": 0},
             "budget": BUDGET,
             "parallel": PARALLEL,
         }
     )
     if (status := campaign.wait()).state != "finished":
         raise RuntimeError(f"{campaign.name} is {status.state}: {status.reason}")
-    trials = campaign.trials(state="completed")
-    searched = [trial for trial in trials if trial.origin == "suggested"]
-    winner = min(searched, key=lambda trial: trial.results[OBJECTIVE])
+    searched = [trial for trial in campaign.trials(state="completed") if trial.origin == "suggested"]
+    winner = campaign.best()
     outline = campaign.outline(winner.id)
     return {
         "rates": [trial.results[OBJECTIVE] for trial in searched],
         "families": [trial.family for trial in searched],
         "winner": winner.family,
         "outline": [list(outline.x), list(outline.y)],
-        **{trial.origin: trial.results[OBJECTIVE] for trial in trials if trial.origin in ("check", "baseline")},
+        "check": winner.check and winner.check.results[OBJECTIVE],
+        "baseline": winner.baseline and winner.baseline.results[OBJECTIVE],
     }
 
 

@@ -1,6 +1,7 @@
 """Families, shapes and checks, through the Python client."""
 
 import pytest
+import shapely
 
 import leadline
 from leadline import FailedPrecondition, InvalidArgument
@@ -172,3 +173,29 @@ def test_no_invalid_shape_is_offered_or_chosen(looping, geometry, name):
         assert campaign.choose(offer.id, 0).family == "blob"
     assert campaign.status().failed > 0
     assert campaign.status().spent == 3
+
+
+def test_the_widest_family_is_handed_the_best_shape_once(client, name):
+    shapes = [{"name": shape, "shape": shape} for shape in ("radial-gp", "jittered-nurbs")]
+    campaign = client.create(routes(name, families=shapes))
+    radii = {f"radius_{n}": 0.7 for n in range(2, 8)}
+    leader = campaign.add({"time": 0.25, "radius_1": 0.95, **radii}, {"y": 1}, family="radial-gp")
+    target = shapely.Polygon(zip(campaign.outline(leader.id).x, campaign.outline(leader.id).y, strict=True))
+    campaign.suggest(20)
+    redrawn, *others = campaign.suggest(5)
+    outline = campaign.outline(redrawn.id)
+    assert (redrawn.family, redrawn.parameters["time"], len(others)) == ("jittered-nurbs", 0.25, 4)
+    assert target.symmetric_difference(shapely.Polygon(zip(outline.x, outline.y, strict=True))).area < 0.02
+    assert redrawn.parameters not in [trial.parameters for trial in campaign.suggest(12)]
+
+
+def test_families_compete_on_several_objectives(client, name):
+    campaign = client.create(routes(name, objectives=[{"name": goal, "goal": "maximize"} for goal in "yz"]))
+    for _ in range(10):
+        for trial in campaign.suggest(2):
+            time = trial.parameters["time"]
+            y, z = {"hot": (5 + time, 0), "cold": (0, 5 + time), "light": (-5 - time, -5)}[trial.family]
+            campaign.report(trial.id, {"y": y, "z": z + 0.1 * time})
+    tried = [trial.family for trial in campaign.trials()]
+    assert {leader.family for leader in campaign.pareto()} == {"hot", "cold"}
+    assert tried.count("light") < min(tried.count("hot"), tried.count("cold"))

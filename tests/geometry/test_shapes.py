@@ -18,6 +18,7 @@ from leadline.v1.geometry_pb2_grpc import GeometryServiceStub
 from leadline_services import outlines
 from leadline_services.geometry import nurbs, validity
 from leadline_services.geometry.families import FAMILIES
+from leadline_services.geometry.servicer import Geometry
 from tests.support.calls import refused, values
 from tests.support.servers import ServerProcess
 
@@ -128,3 +129,14 @@ def test_exports_hold_the_outline(build):
 def test_bad_input_is_refused(build, shape, more, field):
     with refused(InvalidArgument, field):
         build(shape, **more)
+
+
+@pytest.mark.parametrize(("shape", "is_close"), [("jittered-nurbs", True), ("symmetric-nurbs", False)])
+def test_a_match_says_how_near_a_family_comes_to_a_tilted_ellipse(shape, is_close):
+    turn = np.exp(1j * np.linspace(0, 2 * np.pi, 300, endpoint=False))
+    ellipse = 40 * (1.3 * turn.real + 1j * turn.imag / 1.3) * np.exp(0.7j) + 500
+    match = Geometry().MatchShape(pb.MatchShapeRequest(shape=shape, outline={"x": ellipse.real, "y": ellipse.imag}))
+    built = points(Geometry().BuildShape(pb.BuildShapeRequest(shape=shape, parameters=match.parameters)))
+    upright = 2 * (built[:, 0] + 1j * built[:, 1]) * np.exp(-0.7j)
+    error = np.abs(np.hypot(upright.real / 1.3, upright.imag * 1.3) - 1).max() / 2
+    assert (error < 0.01) == (match.distance < 0.01) == is_close

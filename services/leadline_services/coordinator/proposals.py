@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from leadline.errors import InvalidArgument
 from leadline.v1 import candidate_pb2, space_pb2
 from leadline_services import tables
-from leadline_services.coordinator import shapes
+from leadline_services.coordinator import redrawing, shapes
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.evidence import Dossier, Evidence
 from leadline_services.coordinator.families import Family
@@ -60,9 +60,11 @@ class Proposer:
         first, missing = sum(campaign.counts.values()) + 1, wanted
         while missing and proposal.invalid_in_a_row < shapes.MOST_INVALID:
             known = dossier.supposing(proposal.trials) if dossier and proposal.trials else dossier
-            picks, missing = self._pick(definition, known, proposal, missing, among), 0
-            for family, values in picks:
-                setting = family.space.read(values.parameters, "suggestion")
+            if known and (redrawn := self._redrawn(known, proposal, among)):
+                picks, missing = [redrawn], missing - 1
+            else:
+                picks, missing = self._pick(definition, known, proposal, missing, among), 0
+            for family, setting in picks:
                 trial = Trial(first + len(proposal.trials), Origin.SUGGESTED, setting, family=family.name)
                 if family.shape and (flaw := shapes.build(self._services, family, setting).invalid):
                     trial, missing = shapes.rejected(trial, flaw), missing + 1
@@ -88,9 +90,17 @@ class Proposer:
                 problem = "no setting was found that keeps them all; loosen one, or change the bounds or the steps"
                 raise InvalidArgument(problem, field=f"families[{at}].constraints" if family.name else "constraints")
 
+    def _redrawn(self, dossier: Dossier, proposal: Proposal, among: Entrants) -> tuple[Family, Setting] | None:
+        """At most one in a batch, and its first."""
+        definition = dossier.definition
+        is_free = definition.has_families and definition.strategy.uses_model and _is_open(definition, among)
+        if is_free and not proposal.trials and redrawing.is_due(proposal.campaign.suggested, proposal.wanted):
+            return redrawing.leader(self._services, dossier)
+        return None
+
     def _pick(
         self, definition: Definition, dossier: Dossier | None, proposal: Proposal, count: int, among: Entrants
-    ) -> list[tuple[Family, space_pb2.Setting]]:
+    ) -> list[tuple[Family, Setting]]:
         families, requests = [definition.families[name] for name in among], []
         step, candidate = proposal.campaign.suggested + len(proposal.trials), self._services.candidate
         for family in families:
@@ -102,14 +112,15 @@ class Proposer:
         if not definition.has_families:
             one_from_few = count == 1 and 0 < request.model.ByteSize() < BRIEF_BYTES
             brief = (one_from_few or not definition.strategy.uses_model) and not family.constraints.on_parameters
-            return [(family, each) for each in candidate.call(lambda stub: stub.Propose, request, brief=brief).settings]
+            settings = candidate.call(lambda stub: stub.Propose, request, brief=brief).settings
+            return [_read(family, setting) for setting in settings]
         question = candidate_pb2.ProposeAmongRequest(
             families=requests, strategy=definition.spec.strategy, count=count, seed=definition.spec.seed, step=step
         )
         answer = candidate.call(lambda stub: stub.ProposeAmong, question)
-        if len(among) == len(definition.families) and not any(among.values()):
+        if _is_open(definition, among):
             proposal.chances = dict(zip(among, answer.chances, strict=False))
-        return [(families[at], setting) for at, setting in zip(answer.families, answer.settings, strict=True)]
+        return [_read(families[at], setting) for at, setting in zip(answer.families, answer.settings, strict=True)]
 
     def inform(self, request: candidate_pb2.ProposeRequest, evidence: Evidence, proposal: Proposal) -> None:
         """Adds a family's model and trials. One of several needs a model to be compared, however little it knows."""
@@ -125,3 +136,12 @@ class Proposer:
         for table, chosen in ((request.pending, pending), (request.tried, tried)):
             if chosen.any():
                 table.CopyFrom(tables.write(evidence.family.space, evidence.planned[chosen]))
+
+
+def _is_open(definition: Definition, among: Entrants) -> bool:
+    """Whether every family takes part, with nothing fixed."""
+    return len(among) == len(definition.families) and not any(among.values())
+
+
+def _read(family: Family, setting: space_pb2.Setting) -> tuple[Family, Setting]:
+    return family, family.space.read(setting.parameters, "suggestion")

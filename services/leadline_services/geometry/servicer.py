@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+import shapely
+
 from leadline.errors import InvalidArgument, unknown
 from leadline.v1 import geometry_pb2 as api
 from leadline.v1 import space_pb2
 from leadline_services import outlines
-from leadline_services.geometry import exports, validity
+from leadline_services.geometry import exports, matching, validity
 from leadline_services.geometry.families import FAMILIES
-from leadline_services.space import Space
+from leadline_services.space import Space, to_values
 
 SERVICE = api.DESCRIPTOR.services_by_name["GeometryService"]
 
@@ -31,11 +33,9 @@ class Geometry:
         return api.ListShapesResponse(shapes=self._shapes)
 
     def BuildShape(self, request: api.BuildShapeRequest) -> api.BuildShapeResponse:
-        if request.shape not in FAMILIES:
-            raise InvalidArgument(unknown("shape", request.shape, FAMILIES), field="shape")
+        space = self._space(request.shape)
         if request.export and request.export not in exports.FORMATS:
             raise InvalidArgument(unknown("format", request.export, exports.FORMATS), field="export")
-        space = self._spaces[request.shape]
         given = space.read_some(request.parameters, "parameters")
         space.require_inside(given, "parameters")
         middle = {parameter.name: (parameter.low + parameter.high) / 2 for parameter in space.parameters}
@@ -46,6 +46,20 @@ class Geometry:
             outline=space_pb2.Outline(x=points[:, 0].tolist(), y=points[:, 1].tolist()),
             exported=exports.FORMATS[request.export](points) if request.export else "",
         )
+
+    def MatchShape(self, request: api.MatchShapeRequest) -> api.MatchShapeResponse:
+        space, family = self._space(request.shape), FAMILIES[request.shape]
+        wanted = outlines.normalised(outlines.read(request.outline.x, request.outline.y, "outline"))
+        values = matching.nearest(family, wanted)
+        distance = shapely.LinearRing(wanted).hausdorff_distance(
+            shapely.LinearRing(outlines.normalised(family.trace(values)))
+        )
+        return api.MatchShapeResponse(parameters=to_values(space.settings(values[None])[0]), distance=distance)
+
+    def _space(self, shape: str) -> Space:
+        if shape not in self._spaces:
+            raise InvalidArgument(unknown("shape", shape, FAMILIES), field="shape")
+        return self._spaces[shape]
 
 
 def create(data: Path) -> Geometry:

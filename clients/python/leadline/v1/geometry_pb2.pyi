@@ -149,3 +149,57 @@ class BuildShapeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BuildShapeResponse: _TypeAlias = BuildShapeResponse  # noqa: Y015
+
+@_typing.final
+class MatchShapeRequest(_message.Message):
+    """What to imitate, and with which family."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SHAPE_FIELD_NUMBER: _builtins.int
+    OUTLINE_FIELD_NUMBER: _builtins.int
+    shape: _builtins.str
+    """One of the names from ListShapes."""
+    @_builtins.property
+    def outline(self) -> _space_pb2.Outline:
+        """At any position and scale. It is not turned."""
+
+    def __init__(
+        self,
+        *,
+        shape: _builtins.str = ...,
+        outline: _space_pb2.Outline | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline", "shape", b"shape"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchShapeRequest: _TypeAlias = MatchShapeRequest  # noqa: Y015
+
+@_typing.final
+class MatchShapeResponse(_message.Message):
+    """The nearest member that was found."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    DISTANCE_FIELD_NUMBER: _builtins.int
+    distance: _builtins.float
+    """The largest gap between the two outlines, once both have the area of a circle of diameter 1."""
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]: ...
+    def __init__(
+        self,
+        *,
+        parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
+        distance: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distance", b"distance", "parameters", b"parameters"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MatchShapeResponse: _TypeAlias = MatchShapeResponse  # noqa: Y015

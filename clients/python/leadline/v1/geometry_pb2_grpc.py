@@ -46,6 +46,11 @@ class GeometryServiceStub:
                 request_serializer=leadline_dot_v1_dot_geometry__pb2.BuildShapeRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_geometry__pb2.BuildShapeResponse.FromString,
                 _registered_method=True)
+        self.MatchShape = channel.unary_unary(
+                '/leadline.v1.GeometryService/MatchShape',
+                request_serializer=leadline_dot_v1_dot_geometry__pb2.MatchShapeRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_geometry__pb2.MatchShapeResponse.FromString,
+                _registered_method=True)
 
 
 class GeometryServiceServicer:
@@ -67,6 +72,13 @@ class GeometryServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MatchShape(self, request, context):
+        """Finds the member of a shape family that comes nearest to an outline.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GeometryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -79,6 +91,11 @@ def add_GeometryServiceServicer_to_server(servicer, server):
                     servicer.BuildShape,
                     request_deserializer=leadline_dot_v1_dot_geometry__pb2.BuildShapeRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_geometry__pb2.BuildShapeResponse.SerializeToString,
+            ),
+            'MatchShape': grpc.unary_unary_rpc_method_handler(
+                    servicer.MatchShape,
+                    request_deserializer=leadline_dot_v1_dot_geometry__pb2.MatchShapeRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_geometry__pb2.MatchShapeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -137,6 +154,33 @@ class GeometryService:
             '/leadline.v1.GeometryService/BuildShape',
             leadline_dot_v1_dot_geometry__pb2.BuildShapeRequest.SerializeToString,
             leadline_dot_v1_dot_geometry__pb2.BuildShapeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MatchShape(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.GeometryService/MatchShape',
+            leadline_dot_v1_dot_geometry__pb2.MatchShapeRequest.SerializeToString,
+            leadline_dot_v1_dot_geometry__pb2.MatchShapeResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class GeometryServiceStub:
     """Lists the shape families with their parameters."""
     BuildShape: _grpc.UnaryUnaryMultiCallable[_geometry_pb2.BuildShapeRequest, _geometry_pb2.BuildShapeResponse]
     """Builds one outline, or says why those parameters give none. An invalid shape is an answer, not an error."""
+    MatchShape: _grpc.UnaryUnaryMultiCallable[_geometry_pb2.MatchShapeRequest, _geometry_pb2.MatchShapeResponse]
+    """Finds the member of a shape family that comes nearest to an outline."""
 
 @_typing.type_check_only
 class GeometryServiceAsyncStub(GeometryServiceStub):
@@ -51,6 +53,8 @@ class GeometryServiceAsyncStub(GeometryServiceStub):
     """Lists the shape families with their parameters."""
     BuildShape: _aio.UnaryUnaryMultiCallable[_geometry_pb2.BuildShapeRequest, _geometry_pb2.BuildShapeResponse]  # type: ignore[assignment]
     """Builds one outline, or says why those parameters give none. An invalid shape is an answer, not an error."""
+    MatchShape: _aio.UnaryUnaryMultiCallable[_geometry_pb2.MatchShapeRequest, _geometry_pb2.MatchShapeResponse]  # type: ignore[assignment]
+    """Finds the member of a shape family that comes nearest to an outline."""
 
 class GeometryServiceServicer(metaclass=_abc_1.ABCMeta):
     """Builds the outlines of shape families. Every answer follows from the request alone,
@@ -72,5 +76,13 @@ class GeometryServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_geometry_pb2.BuildShapeResponse, _abc.Awaitable[_geometry_pb2.BuildShapeResponse]]:
         """Builds one outline, or says why those parameters give none. An invalid shape is an answer, not an error."""
+
+    @_abc_1.abstractmethod
+    def MatchShape(
+        self,
+        request: _geometry_pb2.MatchShapeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_geometry_pb2.MatchShapeResponse, _abc.Awaitable[_geometry_pb2.MatchShapeResponse]]:
+        """Finds the member of a shape family that comes nearest to an outline."""
 
 def add_GeometryServiceServicer_to_server(servicer: GeometryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
