@@ -27,7 +27,7 @@ _TIMED_TRIALS, _TIMED_PARAMETERS, _TIMED_OFFERS = 50, 8, 5
 
 def expert(
     data: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="The folder of measured tables.")],
-    seeds: Seeds = 8,
+    seeds: Seeds = 16,
     choices: Annotated[int, typer.Option(min=1, help="Choices in each run.")] = 12,
     case: Annotated[list[str] | None, typer.Option(help="Only this case. Repeatable.")] = None,
     finished_only: Annotated[bool, typer.Option("--finished-only", help="Report, and run or time nothing.")] = False,

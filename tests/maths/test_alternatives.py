@@ -53,6 +53,18 @@ def test_four_alternatives_land_on_four_similar_peaks(seed):
     np.testing.assert_allclose(np.sort(found.rows[:, 0]), peaks, atol=0.02)
 
 
+@pytest.mark.parametrize("count", [2, 4])
+def test_alternatives_around_one_sharp_peak_still_differ(count):
+    constraints = Constraints.parse([], space_of(*ranges(2)), [])
+    domain = Domain(constraints, np.empty((0, 2)), np.random.default_rng(0), held=np.full(2, np.nan))
+
+    def worth(points):
+        return -(((points[:, 0] - 0.4) / 0.002) ** 2).sum(dim=1)
+
+    found = alternatives.alternatives(worth, domain, np.array([[0.4, 0.4]]), np.array([0.5, 0.5]), count)
+    assert pdist(found.rows).min() > 0.02
+
+
 def test_the_front_is_as_good_as_that_of_the_published_settings(monkeypatch):
     fronts, front = [], alternatives.TradeOff.front
 

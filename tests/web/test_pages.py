@@ -1,10 +1,13 @@
 """The pages, used in Chromium as a person would."""
 
+import json
+import subprocess
 from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
 from leadline import NewTrial
+from tests.support.servers import LEADLINE
 
 MARKUP = '<a href="/x">y</a> %{x}'  # Plotly would make a link and a number of it
 
@@ -199,3 +202,17 @@ def test_a_run_shows_its_log_and_picture(page, url, client, name):
     click(page, "link", "1")
     expect(page.get_by_role("img", name="The flow and the deposit")).not_to_have_js_property("naturalWidth", 0)
     expect(page.locator("pre")).to_have_text(campaign.record(1).log)
+
+
+def test_a_run_serves_the_page_on_which_its_expert_chooses(browser, tmp_path):
+    simulator = {"name": "park-ramirez", "settings": {"stages": 2}}
+    (tmp_path / "c.json").write_text(json.dumps({"name": "fed", "simulator": simulator, "budget": 1, "expert": {}}))
+    command = [LEADLINE, "run", "c.json", "--data", "data", "--json"]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process, browser.new_page() as page:
+        try:
+            visit(page, next(line for line in process.stderr if "follow it at" in line).split()[-1], "choose", "fed")
+            click(page, "button", "Choose C")
+            assert json.loads(process.communicate(timeout=60)[0])["status"]["completed"] == 1
+        finally:
+            process.kill()

@@ -25,6 +25,7 @@ class Address:
     """A server that someone else runs."""
 
     may_be_mistyped = True
+    url = ""  # where its pages are is not known
 
     def __init__(self, address: str) -> None:
         try:
@@ -48,10 +49,16 @@ class DataFolder:
 
     may_be_mistyped = False
 
-    def __init__(self, path: Path, *, drive_loops: bool) -> None:
+    def __init__(self, path: Path, *, drive_loops: bool, pages: bool = False) -> None:
         with needs_server_extra():
+            from leadline_services.coordinator.web import Site
             from leadline_services.hosting import Folder
-        self._folder = Folder(path, drive_loops=drive_loops)
+        self._folder = Folder(path, drive_loops=drive_loops, site=Site() if pages else None)
+
+    @property
+    def url(self) -> str:
+        """Of the web pages, once this process serves them."""
+        return self._folder.url
 
     def locate(self) -> tuple[str, Metadata]:
         with needs_server_extra():

@@ -22,6 +22,8 @@ _POOL = 1_024
 _POPULATION = 48
 _NEARLY = 1e-3  # of a range: a person would rather see the bound itself
 _GENERATIONS_EACH, _MOST_GENERATIONS = 3, 72  # for each variable
+_SHORTENED = 0.25  # the model's own lengths would send the settings to far corners, where there is nothing to gain
+_LEAST_SPREAD = 0.1  # of the front's largest
 _SAME = 1e-9  # the least variance that is left to a setting
 
 
@@ -66,7 +68,9 @@ class TradeOff(Problem):  # type: ignore[misc]
         algorithm = NSGA2(_POPULATION, sampling=self._greedy(), eliminate_duplicates=False)
         genes, losses = self.front(algorithm, min(_GENERATIONS_EACH * (self.n_var + 1), _MOST_GENERATIONS))
         scaled = (losses - losses.min(axis=0)) / np.maximum(np.ptp(losses, axis=0), 1e-300)
-        return np.asarray(genes[[np.linalg.norm(scaled, axis=1).argmin()]])
+        # Around one sharp peak the front has no knee, and its nearest end would be the same setting over and over.
+        alike = -losses[:, 1] < _LEAST_SPREAD * -losses[:, 1].min()
+        return np.asarray(genes[[np.where(alike, np.inf, np.linalg.norm(scaled, axis=1)).argmin()]])
 
     def front(self, algorithm: NSGA2, generations: int) -> tuple[Array, Array]:
         """The variables and the objectives of every set that no other beats, among all that the algorithm tries."""
@@ -99,8 +103,8 @@ class TradeOff(Problem):  # type: ignore[misc]
         self._archive.append((genes[repeats == 0], out["F"][repeats == 0]))
 
     def _covariance(self, first: Array, second: Array) -> Array:
-        """Matérn 5/2 on the model's lengths, before any data: how alike it takes two settings to be."""
-        gaps = np.where(self._domain.space.categorical, first != second, first - second) / self._lengths
+        """Matérn 5/2 on the model's lengths, shortened and before any data: how alike it takes two settings to be."""
+        gaps = np.where(self._domain.space.categorical, first != second, first - second) / (_SHORTENED * self._lengths)
         s = np.sqrt(5 * (gaps**2).sum(axis=-1))
         return np.asarray((1 + s + s**2 / 3) * np.exp(-s))
 

@@ -41,9 +41,11 @@ def run(
         problem = "is missing; name one to run, or use `leadline create` and `leadline suggest` for real experiments"
         raise InvalidArgument(problem, field="simulator")
     try:
-        with session.client(drive_loops=True) as client:
+        with session.client(location := session.location(running=True)) as client:
             with terminal.working("Starting"):
                 campaign = client.create(spec, request_id=session.request_id)
+            if location.url:
+                terminal.note(f"follow it at {location.url}")
             status = _follow(session, campaign)
             best, log = campaign.best(), _last_lost_log(campaign) if status.state == "paused" else ""
             drawn = pictures.of_campaign(campaign, best) if folder and best else {}

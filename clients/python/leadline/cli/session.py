@@ -17,6 +17,7 @@ from leadline.errors import InvalidArgument, NotFound
 
 if TYPE_CHECKING:
     from leadline.client import Campaign, Client
+    from leadline.locations import Address, DataFolder
 
 Command = Callable[..., None]
 
@@ -36,13 +37,19 @@ class Session:
         """Whether there is neither a server nor any data yet."""
         return self.server is None and not (self.folder / DATABASE).exists()
 
-    def client(self, *, drive_loops: bool = False) -> "Client":
-        """Makes the data folder if there is none."""
-        from leadline.client import Client
+    def location(self, *, running: bool = False) -> "Address | DataFolder":
+        """A command that is `running` a loop drives it, and serves the web pages meanwhile."""
         from leadline.locations import Address, DataFolder
 
-        location = DataFolder(self.folder, drive_loops=drive_loops) if self.server is None else Address(self.server)
-        return Client(location, self.timeout)
+        if self.server is None:
+            return DataFolder(self.folder, drive_loops=running, pages=running)
+        return Address(self.server)
+
+    def client(self, location: "Address | DataFolder | None" = None) -> "Client":
+        """Makes the data folder if there is none."""
+        from leadline.client import Client
+
+        return Client(location or self.location(), self.timeout)
 
     def require_data(self) -> None:
         if self.is_blank:
