@@ -5,6 +5,8 @@ They are listed by name so that the coordinator can check a campaign without imp
 
 from dataclasses import dataclass
 
+from google.protobuf.message import Message
+
 from leadline.errors import InvalidArgument, unknown
 
 
@@ -14,7 +16,8 @@ class Strategy:
     uses_model: bool
 
 
-MODELS = {"gp": "gp"}  # name: module in leadline_services.models
+DEFAULT_MODEL = "gp"
+MODELS = {"hybrid": "physics"}  # the others: each a module in leadline_services.models, with the field that it needs
 STRATEGIES = {
     "default": Strategy("improvement", uses_model=True),
     "thompson": Strategy("thompson", uses_model=True),
@@ -22,11 +25,16 @@ STRATEGIES = {
 }
 
 
-def model(name: str, field: str) -> str:
-    """The model's name, with the default filled in."""
-    if name and name not in MODELS:
-        raise InvalidArgument(unknown("model", name, MODELS), field=field)
-    return name or "gp"
+def model(name: str, message: Message, field: str) -> str:
+    """The model's name or else, by the fields that the message has, the one that suits it."""
+    given = {each.name for each, _ in message.ListFields()}
+    if not name:
+        return next((name for name, needed in MODELS.items() if needed in given), DEFAULT_MODEL)
+    if name not in (DEFAULT_MODEL, *MODELS):
+        raise InvalidArgument(unknown("model", name, (DEFAULT_MODEL, *MODELS)), field=field)
+    if name in MODELS and MODELS[name] not in given:
+        raise InvalidArgument(f"is {name}, which needs `{MODELS[name]}`; give that, or leave this out", field=field)
+    return name
 
 
 def strategy(name: str, field: str) -> Strategy:

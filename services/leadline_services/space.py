@@ -141,6 +141,11 @@ class Space:
         low, high = self._logged(self.bounds)
         return low, np.where(self.categorical | (low == high), 1.0, high - low)
 
+    @property
+    def widths(self) -> Array:
+        """Of the ranges, on each parameter's own scale."""
+        return self._origin_and_width[1]
+
     def _logged(self, rows: Array) -> Array:
         return np.log(rows, out=rows.copy(), where=self._log)
 
@@ -156,7 +161,7 @@ class Space:
 
     def stretch(self, rows: Array) -> Array:
         """The derivative of each cell of a row by that of its point."""
-        return np.where(self._log, rows, 1.0) * self._origin_and_width[1]
+        return np.where(self._log, rows, 1.0) * self.widths
 
     def to_rows(self, points: Array) -> Array:
         """The allowed rows nearest to some points."""

@@ -77,7 +77,12 @@ def test_leaving_one_out_is_conditioning_on_the_others(observations, posterior):
     for at in range(len(x)):
         others = observations[np.delete(np.arange(len(x)), at)]
         refit = ExactPosterior(
-            posterior.kernel, others.points, warp.forward(others.values), np.full(len(others), noise), noise, warp
+            posterior.kernel,
+            posterior.kernel.at(torch.from_numpy(others.points)),
+            warp.forward(others.values),
+            np.full(len(others), noise),
+            noise,
+            warp,
         )
         mean, variance = refit.moments(torch.from_numpy(x[[at]]))
         refits.append((mean.item(), variance.item() + noise))

@@ -8,7 +8,7 @@ from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, candidate_pb2, space_pb2
 from leadline_services import catalogue, checks, objectives, tables
-from leadline_services.coordinator import families
+from leadline_services.coordinator import equations, families
 from leadline_services.coordinator.families import Family
 from leadline_services.objectives import Objective
 
@@ -132,9 +132,11 @@ def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
         *((checks.name(name, f"results[{at}]"), f"results[{at}]") for at, name in enumerate(spec.results)),
     ]
     parsed = families.parse(spec, results)
+    if spec.HasField("physics"):
+        parsed = equations.share(spec.physics, parsed, [name for name, _ in results])
     _check_sizes(spec)
     _check_expert(spec)
-    catalogue.model(spec.model, "model")
+    catalogue.model(spec.model, spec, "model")
     strategy = catalogue.strategy(spec.strategy, "strategy")
     return Definition(spec, parsed, goals, tuple(name for name, _ in results), strategy)
 

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from leadline.v1 import surrogate_pb2
-from leadline_services import tables
+from leadline_services import catalogue, tables
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.families import Family
 from leadline_services.coordinator.lifecycle import State, Trial
@@ -85,12 +85,14 @@ class Evidence:
         return bool((self.stated_sds(name)[~self.excluded] > 0).any())
 
     def can_predict(self, results: Sequence[str]) -> bool:
-        return any(self.measured(name) >= FEWEST_TO_MODEL for name in results)
+        together = sum(map(self.measured, self.family.governed)) if set(results) & set(self.family.governed) else 0
+        return max(together, *map(self.measured, results)) >= FEWEST_TO_MODEL
 
     def fit_request(self, results: Sequence[str]) -> surrogate_pb2.FitRequest:
         """Asks for a model of what was really run."""
         spec, space = self.definition.spec, self.family.space
         completed, failed = self.teaching(State.COMPLETED), self.teaching(State.FAILED)
+        results = [*results, *(name for name in self.family.governed if name not in results)]
         columns = {name: self.values(name)[completed] for name in results}
         sds = {name: self.stated_sds(name)[completed] for name in results}
         return surrogate_pb2.FitRequest(
@@ -98,7 +100,8 @@ class Evidence:
             data=tables.write(space, self.actual[completed], columns, sds),
             failed=tables.write(space, self.actual[failed]) if failed.any() else None,
             objectives=spec.objectives,
-            kind=spec.model,
+            kind=catalogue.DEFAULT_MODEL if spec.model == catalogue.DEFAULT_MODEL else "",  # the data decide the rest
+            physics=self.family.physics,
         )
 
 

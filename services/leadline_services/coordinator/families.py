@@ -9,7 +9,7 @@ import numpy as np
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
-from leadline.v1 import campaign_pb2, space_pb2
+from leadline.v1 import campaign_pb2, physics_pb2, space_pb2
 from leadline_services import checks, tables
 from leadline_services.constraints import Constraints
 from leadline_services.coordinator import profiles
@@ -28,6 +28,8 @@ class Family:
     candidates: Array | None = None  # rows, also those that break a constraint
     shape: str = ""
     shaping: frozenset[str] = frozenset()  # the parameters that go to the geometry service, and not to a simulator
+    physics: physics_pb2.Physics | None = None
+    governed: tuple[str, ...] = ()  # the results that the physics speaks of
 
     def require_runnable(self, setting: Setting, field: str) -> None:
         self.space.require_inside(setting, field)

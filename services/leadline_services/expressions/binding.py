@@ -1,5 +1,6 @@
 """Checks a tree against the names that it may use, and puts numbers in the place of choices."""
 
+import math
 from collections.abc import Collection
 
 from leadline.errors import InvalidArgument, quoted, unknown
@@ -13,6 +14,8 @@ _NAMED_FUNCTIONS = (*FUNCTIONS, *EXTREMES, "count")
 
 class Binder:
     """`numbers` are the names that stand for numbers, besides the space's."""
+
+    operators: tuple[str, ...] = ()  # further functions, which a subclass binds
 
     def __init__(self, space: Space, numbers: Collection[str], field: str) -> None:
         self._space, self._field = space, field
@@ -35,6 +38,8 @@ class Binder:
         if isinstance(node, Text):
             raise self._refusal(f"{quoted(node.value)} is text, for comparing with a category; names go in backticks")
         if isinstance(node, Name) and node.name not in self._names:
+            if node.name == "pi":
+                return Number(math.pi)
             raise self._refusal(unknown("name", node.name, self._names))
         if category := self._category(node):
             raise self._refusal(f"{quoted(category.name)} is a category; compare it with a choice by == or !=")
@@ -42,7 +47,7 @@ class Binder:
 
     def _function(self, call: Call) -> Node:
         if call.function not in (*_NAMED_FUNCTIONS, *ARITHMETIC, "-"):
-            raise self._refusal(unknown("function", call.function, _NAMED_FUNCTIONS))
+            raise self._refusal(unknown("function", call.function, (*_NAMED_FUNCTIONS, *self.operators)))
         if call.function in FUNCTIONS and len(call.arguments) != 1:
             raise self._refusal(f"{call.function} has {len(call.arguments)} arguments; give it one")
         return Call(call.function, tuple(map(self.number, call.arguments)))

@@ -25,7 +25,7 @@ class Encoding:
         widths = [codes.shape[1] for codes in self._codes.values()]
         self.owners = np.concatenate([self._numbers.numpy(), np.repeat(list(self._codes), widths)]).astype(int)
 
-    def __call__(self, points: Tensor) -> tuple[Tensor, list[Tensor]]:
+    def __call__(self, points: Tensor, reach: float = _REACH) -> tuple[Tensor, list[Tensor]]:
         numbers = points[..., self._numbers] if self._codes else points
         codes = [codes[points[..., at].long()] for at, codes in self._codes.items()]
-        return (numbers - 0.5).clamp(-_REACH, _REACH), codes
+        return (numbers - 0.5).clamp(-reach, reach), codes

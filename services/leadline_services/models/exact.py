@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import cached_property
-from typing import Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
@@ -14,8 +14,8 @@ from linear_operator.utils.cholesky import psd_safe_cholesky
 from torch import Tensor
 
 from leadline_services.models.interface import Posterior
-from leadline_services.models.kernel import Embedded, Kernel
 from leadline_services.models.warps import Warp
+from leadline_services.objectives import Indices
 from leadline_services.parameters import Array
 
 _LEAST_VARIANCE = 1e-12
@@ -23,29 +23,53 @@ _ROUND_OFF = 1e-11  # in a covariance, as a share of it
 _BELIEVED_NOISE = 1e-8  # keeps the factor regular when a believed point repeats another
 
 
+Seen = TypeVar("Seen")
+
+
+class Covariance(Protocol[Seen]):
+    """A prior with a mean of 0. It sees points, and whatever else can be observed, in a form of its own."""
+
+    @property
+    def lengths(self) -> Array: ...
+    def at(self, points: Tensor) -> Seen: ...
+    def joined(self, first: Seen, second: Seen) -> Seen: ...
+    def between(self, left: Seen, right: Seen) -> Tensor: ...
+    def variance(self, points: Seen) -> Tensor: ...
+    def draw(self, random: np.random.Generator, count: int) -> Callable[[Seen], Tensor]: ...
+
+
 class ExactPosterior(Posterior):
-    def __init__(self, kernel: Kernel, points: Array, targets: Array, noises: Array, noise: float, warp: Warp) -> None:
+    def __init__(
+        self, kernel: Covariance[Seen], known: Seen, targets: Array, noises: Array, noise: float, warp: Warp
+    ) -> None:
         """`noises` [n] are the variances of the targets' errors, and `noise` is that of a new one."""
         super().__init__()
-        self.kernel, self.warp, self.noise, self.lengths = kernel, warp, noise, kernel.lengths
-        self._known = self._embed(torch.from_numpy(points))
-        self._factor = factorise(kernel.between(self._known, self._known), torch.from_numpy(noises))
+        self.kernel: Covariance[Any] = kernel
+        self.warp, self.noise, self.lengths, self._known = warp, noise, kernel.lengths, known
+        self._own: Indices | slice = slice(None)
+        self._factor = factorise(kernel.between(known, known), torch.from_numpy(noises))
         self._targets, self._noises = torch.from_numpy(targets), noises
         # L⁻¹ y. The mean at a point is this times L⁻¹ k, which its variance needs anyway.
         self._whitened = torch.linalg.solve_triangular(self._factor, self._targets[:, None], upper=False)[:, 0]
 
+    def view(self, kernel: Covariance[Any], own: Indices, noise: float, warp: Warp) -> Self:
+        """The belief about another result of the same process, whose measurements are the `own` targets."""
+        other = copy.copy(self)
+        other.kernel, other.lengths, other._own, other.noise, other.warp = kernel, kernel.lengths, own, noise, warp
+        return other
+
     def moments(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        embedded = self._embed(points)
+        embedded = self.kernel.at(points)
         explained = self._explained(embedded)
         variance = self.kernel.variance(embedded) - explained.square().sum(-1)
         return explained @ self._whitened, variance.clamp_min(_LEAST_VARIANCE)
 
     def mean(self, points: Tensor) -> Tensor:
-        return self.kernel.between(self._embed(points), self._known) @ self._solved
+        return self.kernel.between(self.kernel.at(points), self._known) @ self._solved
 
     def posterior(self, X: Tensor, observation_noise: bool = False, **_: object) -> GPyTorchPosterior:
         """The joint belief at points [..., q, d], for BoTorch."""
-        embedded = self._embed(X)
+        embedded = self.kernel.at(X)
         explained = self._explained(embedded)
         covariance = self.kernel.between(embedded, embedded) - explained @ explained.mT
         covariance = covariance + self.noise * observation_noise * torch.eye(X.shape[-2])
@@ -59,7 +83,7 @@ class ExactPosterior(Posterior):
         weights = self._solved[:, None] - torch.cholesky_solve(simulated, self._factor)
 
         def functions(points: Tensor) -> Tensor:
-            embedded = self._embed(points)
+            embedded = self.kernel.at(points)
             return prior(embedded) + self.kernel.between(embedded, self._known) @ weights
 
         return functions
@@ -67,17 +91,17 @@ class ExactPosterior(Posterior):
     def left_out(self) -> tuple[Array, Array]:
         """GPML, eq. 5.12."""
         variance = 1 / torch.cholesky_inverse(self._factor).diagonal()
-        return (self._targets - self._solved * variance).numpy(), variance.numpy()
+        return (self._targets - self._solved * variance).numpy()[self._own], variance.numpy()[self._own]
 
     def believing(self, points: Tensor) -> Self:
-        embedded = self._embed(points)
+        embedded = self.kernel.at(points)
         explained = self._explained(embedded)
         corner = factorise(self.kernel.between(embedded, embedded) - explained @ explained.mT, _BELIEVED_NOISE)
         after = copy.copy(self)
         after.__dict__.pop("_solved", None)
         after._factor = torch.nn.functional.pad(self._factor, (0, len(points), 0, len(points)))
         after._factor[len(self._factor) :] = torch.cat([explained, corner], dim=1)
-        after._known = Embedded(*map(torch.cat, zip(self._known, embedded, strict=True)))
+        after._known = self.kernel.joined(self._known, embedded)
         after._whitened = torch.cat([self._whitened, torch.zeros(len(points))])  # no surprise
         after._noises = np.append(self._noises, np.full(len(points), _BELIEVED_NOISE))
         return after
@@ -88,10 +112,7 @@ class ExactPosterior(Posterior):
         solved: Tensor = torch.linalg.solve_triangular(self._factor.mT, self._whitened[:, None], upper=True)
         return solved[:, 0]
 
-    def _embed(self, points: Tensor) -> Embedded:
-        return self.kernel.embed(self.kernel.layout.features(points))
-
-    def _explained(self, points: Embedded) -> Tensor:
+    def _explained(self, points: object) -> Tensor:
         """(L⁻¹ k)ᵀ, [..., m, n]."""
         covariance = self.kernel.between(points, self._known)
         solved: Tensor = torch.linalg.solve_triangular(self._factor.mT, covariance, upper=True, left=False)

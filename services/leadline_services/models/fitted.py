@@ -1,7 +1,7 @@
 """A model of several results, to and from its message."""
 
 import importlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +14,13 @@ from google.protobuf.message import DecodeError
 from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import model_pb2
 from leadline_services import catalogue, deadline, tables
-from leadline_services.models import viability
-from leadline_services.models.interface import Kind, Observations, Posterior, Weights
+from leadline_services.models import gp, viability
+from leadline_services.models.interface import Kind, Observations, Posterior, Study, Weights
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
+from leadline_services.physics import knowledge
+from leadline_services.physics.knowledge import Knowledge
 from leadline_services.space import Space
 
 _FEWEST = 2  # measurements of a result, for it to be modelled
@@ -56,6 +58,7 @@ class Data:
     results: Mapping[str, Array]  # [n] each, NaN where missing
     sds: Mapping[str, Array]  # likewise
     failed: Array  # rows
+    knowledge: Knowledge | None = None
 
     @cached_property
     def points(self) -> Array:
@@ -64,6 +67,9 @@ class Data:
     def observations(self, name: str) -> Observations:
         values = self.results[name]
         return Observations(self.space, self.points, values, self.sds[name])[np.flatnonzero(np.isfinite(values))]
+
+    def study(self) -> Study:
+        return Study({name: self.observations(name) for name in self.results}, self.knowledge)
 
     def outcomes(self) -> Observations:
         return viability.outcomes(self.space, self.points, self.space.to_points(self.failed))
@@ -87,13 +93,23 @@ class Fitted:
 def fit(kind: str, data: Data, objectives: Sequence[Objective], earlier: bytes) -> model_pb2.Model:
     """What was learnt, without the data."""
     try:
-        starts = {result.name: _read(result.weights) for result in model_pb2.Model.FromString(earlier).results}
+        start = model_pb2.Model.FromString(earlier)
     except DecodeError:
-        starts = {}
-    goals, model = {goal.name: goal for goal in objectives}, model_pb2.Model(kind=kind)
-    for name in data.results:
-        if len(observations := data.observations(name)) >= _FEWEST:
-            weights = dict(_kind(kind).fit(observations, goals.get(name), starts.get(name, {})))
+        start = model_pb2.Model()
+    starts = {result.name: _read(result.weights) for result in start.results}
+    goals, model, study = {goal.name: goal for goal in objectives}, model_pb2.Model(kind=kind), data.study()
+    taken: Collection[str] = ()
+    if kind != catalogue.DEFAULT_MODEL:
+        learnt = _kind(kind).fit(study, goals, _read(start.shared))
+        model, taken = (
+            model_pb2.Model(kind=kind, shared=_write(learnt.weights), findings=learnt.findings),
+            learnt.results,
+        )
+    for name, observations in study.observations.items():
+        if name in taken:
+            model.results.add(name=name)
+        elif len(observations) >= _FEWEST:
+            weights = dict(gp.fit(observations, goals.get(name), starts.get(name, {})))
             if len(observations) > _MOST:
                 weights["kept"] = observations.telling(goals.get(name), _MOST).astype(float)
             model.results.add(name=name, weights=_write(weights))
@@ -103,25 +119,32 @@ def fit(kind: str, data: Data, objectives: Sequence[Objective], earlier: bytes) 
 
 
 def warm_start(model: model_pb2.Model) -> bytes:
-    start = model_pb2.Model()
+    start = model_pb2.Model(shared=model.shared)
     for result in model.results:
         start.results.add(name=result.name, weights=[each for each in result.weights if each.name != "kept"])
     return start.SerializeToString()
 
 
 def load(message: model_pb2.Model, field: str) -> Fitted:
-    kind = _kind(catalogue.model(message.kind, f"{field}.kind"))
+    kind = catalogue.model(message.kind, message, f"{field}.kind")
     space = Space.parse(message.space.parameters, f"{field}.space.parameters")
     rows, results = tables.read(space, message.data, f"{field}.data")
     failed, _ = tables.read(space, message.failed, f"{field}.failed")
-    data = Data(space, rows, results, tables.read_sds(message.data, f"{field}.data"), failed)
-    observations, posteriors = {}, {}
+    physics = knowledge.of(message, results, f"{field}.physics")
+    data = Data(space, rows, results, tables.read_sds(message.data, f"{field}.data"), failed, physics)
+    observations, posteriors, shared = {}, {}, {}
+    if kind != catalogue.DEFAULT_MODEL and not all(result.weights for result in message.results):
+        with _refusing(kind, f"{field}.shared"):
+            shared = dict(_kind(kind).load(data.study(), _read(message.shared)))
     for at, result in enumerate(message.results):
         deadline.check()
+        if not result.weights and result.name in shared:
+            observations[result.name], posteriors[result.name] = shared[result.name]
+            continue
         with _refusing(result.name, f"{field}.results[{at}]"):
             weights = _read(result.weights)
             observations[result.name] = _kept(data, result.name, weights)
-            posteriors[result.name] = kind.load(observations[result.name], weights)
+            posteriors[result.name] = gp.load(observations[result.name], weights)
     with _refusing("viability", f"{field}.viability"):
         viable = viability.load(data.outcomes(), _read(message.viability)) if message.viability else None
     return Fitted(data, observations, posteriors, viable)
@@ -147,7 +170,7 @@ def _refusing(name: str, field: str) -> Iterator[None]:
 
 
 def _kind(name: str) -> Kind:
-    return cast(Kind, importlib.import_module(f"leadline_services.models.{catalogue.MODELS[name]}"))
+    return cast(Kind, importlib.import_module(f"leadline_services.models.{name}"))
 
 
 def _write(weights: Weights) -> list[model_pb2.Weights]:

@@ -61,7 +61,8 @@ def load(observations: Observations, weights: Weights) -> ExactPosterior:
         raise ValueError("has a warp that does not suit its data")
     noises = targets.stated + targets.share * np.exp(2 * hyperparameters[-1])
     kernel = Kernel(layout, torch.from_numpy(hyperparameters[:-1]))
-    return ExactPosterior(kernel, observations.points, targets.values, noises, float(np.median(noises)), warp)
+    known = kernel.at(torch.from_numpy(observations.points))
+    return ExactPosterior(kernel, known, targets.values, noises, float(np.median(noises)), warp)
 
 
 def _targets(observations: Observations, warp: Warp) -> Targets:

@@ -1,17 +1,22 @@
-"""What a kind of model provides. A kind is a module with `fit` and `load`, named in the catalogue."""
+"""What a kind of model provides. A kind is a module with `fit` and `load`, named in the catalogue.
+
+It models the results that it knows something more about. The default model, `gp`, takes the others.
+"""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 import numpy as np
 from botorch.models.model import Model
 from torch import Tensor
 
+from leadline.v1 import model_pb2
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Indices, Objective, thinned
 from leadline_services.parameters import Array
+from leadline_services.physics.knowledge import Knowledge
 from leadline_services.space import Space
 
 Weights = Mapping[str, Array]
@@ -72,11 +77,29 @@ class Posterior(Model):  # type: ignore[misc]
         """The belief once the true values at some points have turned out just as predicted."""
 
 
-class Kind(Protocol):
-    def fit(self, observations: Observations, goal: Objective | None, earlier: Weights) -> Weights:
-        """`goal` is given if the result is an objective. `earlier` may be empty or unsuitable."""
+@dataclass(frozen=True)
+class Study:
+    """What a model learns from."""
 
-    def load(self, observations: Observations, weights: Weights) -> Posterior:
+    observations: Mapping[str, Observations]  # by result; some may be empty
+    knowledge: Knowledge | None = None
+
+
+@dataclass(frozen=True)
+class Learnt:
+    results: Collection[str] = ()  # those that the kind models
+    weights: Weights = field(default_factory=dict)
+    findings: model_pb2.Findings | None = None
+
+
+Beliefs = Mapping[str, tuple[Observations, Posterior]]  # by result, with the measurements that `left_out` predicts
+
+
+class Kind(Protocol):
+    def fit(self, study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learnt:
+        """`earlier` may be empty or unsuitable."""
+
+    def load(self, study: Study, weights: Weights) -> Beliefs:
         """Raises ValueError if the weights cannot be from `fit`."""
 
 

@@ -103,6 +103,12 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         scaled, trend = torch.split(features * self._scales[2], [width, features.shape[-1] - width], dim=-1)
         return Embedded(scaled, scaled.square().sum(-1, keepdim=True), trend)
 
+    def at(self, points: Tensor) -> Embedded:
+        return self.embed(self.layout.features(points))
+
+    def joined(self, first: Embedded, second: Embedded) -> Embedded:
+        return Embedded(*map(torch.cat, zip(first, second, strict=True)))
+
     def between(self, left: Embedded, right: Embedded) -> Tensor:
         squared = torch.sub(left.squared + right.squared.mT, left.scaled @ right.scaled.mT, alpha=2)
         stationary: Tensor = _Stationary.apply(squared, *self._scales[:2])  # type: ignore[no-untyped-call]
@@ -130,7 +136,7 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         return functions
 
     def forward(self, x1: Tensor, x2: Tensor, diag: bool = False, **_: object) -> Tensor:
-        covariance = self.between(*(self.embed(self.layout.features(points)) for points in (x1, x2)))
+        covariance = self.between(self.at(x1), self.at(x2))
         return covariance.diagonal(dim1=-2, dim2=-1) if diag else covariance
 
 

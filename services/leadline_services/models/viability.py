@@ -66,7 +66,8 @@ def load(outcomes: Observations, weights: Weights) -> ExactPosterior:
     targets, noises = (vector(weights, name, len(outcomes)) for name in ("targets", "noises"))
     kernel = Kernel(layout, torch.from_numpy(hyperparameters))
     (noise,) = np.abs(vector(weights, "noise", 1))
-    return ExactPosterior(kernel, outcomes.points, targets, np.abs(noises), float(noise), Warp())
+    known = kernel.at(torch.from_numpy(outcomes.points))
+    return ExactPosterior(kernel, known, targets, np.abs(noises), float(noise), Warp())
 
 
 def outcomes(space: Space, worked: Array, failed: Array) -> Observations:

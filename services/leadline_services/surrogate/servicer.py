@@ -6,6 +6,7 @@ from leadline import limits
 from leadline.v1 import space_pb2
 from leadline.v1 import surrogate_pb2 as api
 from leadline_services import catalogue, objectives, tables, turns
+from leadline_services.physics import knowledge
 from leadline_services.space import Space
 
 SERVICE = api.DESCRIPTOR.services_by_name["SurrogateService"]
@@ -15,20 +16,24 @@ class Surrogate:
     """The models are imported by the first call that needs them, since torch takes seconds to load."""
 
     def Fit(self, request: api.FitRequest) -> api.FitResponse:
-        kind = catalogue.model(request.kind, "kind")
+        kind = catalogue.model(request.kind, request, "kind")
         space = Space.parse(request.space.parameters, "space.parameters")
         rows, results = tables.read(space, request.data, "data")
         sds = tables.read_sds(request.data, "data")
         failed, _ = tables.read(space, request.failed, "failed")
         goals = objectives.parse(request.objectives)
+        physics = knowledge.of(request, results, "physics")
         with turns.take():
             from leadline_services.models import fitted
 
-            learnt = fitted.fit(kind, fitted.Data(space, rows, results, sds, failed), goals, request.warm_start)
+            data = fitted.Data(space, rows, results, sds, failed, physics)
+            learnt = fitted.fit(kind, data, goals, request.warm_start)
         response = api.FitResponse(model=learnt, warm_start=fitted.warm_start(learnt))
         response.model.space.CopyFrom(request.space)
         response.model.data.CopyFrom(request.data)
         response.model.failed.CopyFrom(request.failed)
+        if physics:
+            response.model.physics.CopyFrom(request.physics)
         return response
 
     def Evaluate(self, request: api.EvaluateRequest) -> api.EvaluateResponse:
@@ -52,7 +57,9 @@ class Surrogate:
             from leadline_services.surrogate.assessment import assess
 
             model = fitted.load(request.model, "model")
-            assessments = [assess(name, model.observations[name], each) for name, each in model.posteriors.items()]
+            assessments = [
+                assess(name, own, model.posteriors[name]) for name, own in model.observations.items() if len(own) > 1
+            ]
         return api.AssessResponse(assessments=assessments)
 
 

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from leadline.v1 import physics_pb2 as _physics_pb2
 from leadline.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
@@ -121,6 +122,7 @@ class CampaignSpec(_message.Message):
     FAMILIES_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
     EXPERT_FIELD_NUMBER: _builtins.int
+    PHYSICS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 100 characters, unique on a server."""
     seed: _builtins.int
@@ -134,7 +136,7 @@ class CampaignSpec(_message.Message):
     replicates: _builtins.bool
     """Whether a setting may be suggested again."""
     model: _builtins.str
-    """"gp". Empty lets the server choose."""
+    """"gp" or "hybrid". Empty lets the server choose. "gp" makes no use of physics."""
     strategy: _builtins.str
     """"default", "thompson" or "random". Empty means "default"."""
     exact: _builtins.bool
@@ -177,6 +179,10 @@ class CampaignSpec(_message.Message):
     def expert(self) -> Global___Expert:
         """Makes a closed loop offer alternatives and wait for a person's choice before each trial."""
 
+    @_builtins.property
+    def physics(self) -> _physics_pb2.Physics:
+        """Equations that the results obey. With families, each applies to those that have all its names."""
+
     def __init__(
         self,
         *,
@@ -197,10 +203,11 @@ class CampaignSpec(_message.Message):
         families: _abc.Iterable[Global___Family] | None = ...,
         checks: _space_pb2.Checks | None = ...,
         expert: Global___Expert | None = ...,
+        physics: _physics_pb2.Physics | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "expert", b"expert", "parallel", b"parallel", "simulator", b"simulator"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "expert", b"expert", "parallel", b"parallel", "physics", b"physics", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "expert", b"expert", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "expert", b"expert", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "physics", b"physics", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015

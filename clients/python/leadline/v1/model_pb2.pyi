@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from leadline.v1 import physics_pb2 as _physics_pb2
 from leadline.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
@@ -31,6 +32,9 @@ class Model(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
     VIABILITY_FIELD_NUMBER: _builtins.int
+    PHYSICS_FIELD_NUMBER: _builtins.int
+    SHARED_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """The kind of model, such as "gp"."""
     @_builtins.property
@@ -51,6 +55,16 @@ class Model(_message.Message):
     def viability(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
         """What was learnt about where designs work. Empty unless some did and some failed."""
 
+    @_builtins.property
+    def physics(self) -> _physics_pb2.Physics:
+        """The physics that it was given."""
+
+    @_builtins.property
+    def shared(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
+        """What its kind learnt of several results together."""
+
+    @_builtins.property
+    def findings(self) -> Global___Findings: ...
     def __init__(
         self,
         *,
@@ -60,14 +74,41 @@ class Model(_message.Message):
         results: _abc.Iterable[Global___ResultModel] | None = ...,
         failed: _space_pb2.Table | None = ...,
         viability: _abc.Iterable[Global___Weights] | None = ...,
+        physics: _physics_pb2.Physics | None = ...,
+        shared: _abc.Iterable[Global___Weights] | None = ...,
+        findings: Global___Findings | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "findings", b"findings", "physics", b"physics", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "results", b"results", "space", b"space", "viability", b"viability"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "findings", b"findings", "kind", b"kind", "physics", b"physics", "results", b"results", "shared", b"shared", "space", b"space", "viability", b"viability"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
+
+@_typing.final
+class Findings(_message.Message):
+    """What a fit found out that is of use to a person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PHYSICS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def physics(self) -> _physics_pb2.PhysicsReport:
+        """Set if the model was given physics."""
+
+    def __init__(
+        self,
+        *,
+        physics: _physics_pb2.PhysicsReport | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["physics", b"physics"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["physics", b"physics"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Findings: _TypeAlias = Findings  # noqa: Y015
 
 @_typing.final
 class ResultModel(_message.Message):
@@ -81,7 +122,9 @@ class ResultModel(_message.Message):
     """The name of the result."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
-        """Hyperparameters and weights. Their names belong to the kind of model, and may change between releases."""
+        """Hyperparameters and weights. Their names belong to the kind of model, and may change between releases.
+        Empty for a result that the model's shared weights describe.
+        """
 
     def __init__(
         self,

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from leadline.v1 import model_pb2 as _model_pb2
+from leadline.v1 import physics_pb2 as _physics_pb2
 from leadline.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
@@ -32,8 +33,9 @@ class FitRequest(_message.Message):
     KIND_FIELD_NUMBER: _builtins.int
     WARM_START_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
+    PHYSICS_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """The kind of model. Empty means "gp"."""
+    """"gp" or "hybrid". Empty means "hybrid" if there is physics, and otherwise "gp"."""
     warm_start: _builtins.bytes
     """From an earlier fit to the same problem. It saves time; one that no longer suits is ignored."""
     @_builtins.property
@@ -52,6 +54,10 @@ class FitRequest(_message.Message):
     def failed(self) -> _space_pb2.Table:
         """Settings whose design failed. They teach where designs work, and nothing about the results."""
 
+    @_builtins.property
+    def physics(self) -> _physics_pb2.Physics:
+        """Equations that the results obey. A result that is never measured needs a column of NaN."""
+
     def __init__(
         self,
         *,
@@ -61,10 +67,11 @@ class FitRequest(_message.Message):
         kind: _builtins.str = ...,
         warm_start: _builtins.bytes = ...,
         failed: _space_pb2.Table | None = ...,
+        physics: _physics_pb2.Physics | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "physics", b"physics", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "objectives", b"objectives", "space", b"space", "warm_start", b"warm_start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "objectives", b"objectives", "physics", b"physics", "space", b"space", "warm_start", b"warm_start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Physics as text: read and checked here, with no torch, and learnt from in `models.hybrid`."""
