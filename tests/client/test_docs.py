@@ -28,7 +28,7 @@ COMMAND = re.compile(r"^(?:\$ )?(?:\.venv/bin/)?leadline (?!serve)(.*?)(?: [|>] 
 @pytest.fixture(autouse=True)
 def _short_examples():
     Path("examples").mkdir()
-    for example in EXAMPLES:
+    for example in (*EXAMPLES, *ROOT.glob("examples/*.csv")):
         text = re.sub(rb"duration: \d+", b"duration: 2", example.read_bytes()).replace(
             b"timeout: 600", b"timeout: 0.01"
         )

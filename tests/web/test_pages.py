@@ -216,3 +216,13 @@ def test_a_run_serves_the_page_on_which_its_expert_chooses(browser, tmp_path):
             assert json.loads(process.communicate(timeout=60)[0])["status"]["completed"] == 1
         finally:
             process.kill()
+
+
+def test_the_model_page_reports_the_physics_as_text(page, url, client, name):
+    equation = f"d(`{MARKUP}`, x) == -1"
+    objectives = [{"name": MARKUP, "goal": "maximize"}]
+    campaign = client.create(spec(name, objectives=objectives, physics={"equations": [equation]}))
+    campaign.add_many(NewTrial({"x": x}, {MARKUP: x}) for x in range(0, 10_000, 1000))
+    visit(page, url, "model", name)
+    expect(page.get_by_role("region", name="Equations")).to_contain_text(equation)
+    expect(page.get_by_role("alert")).to_contain_text(f"The data contradict {equation}")

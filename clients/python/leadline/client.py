@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from leadline.errors import FailedPrecondition
 from leadline.locations import Address, DataFolder, Location
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import Outline, Shape, Simulation, Simulator, Status
+from leadline.values import Fit, Outline, Shape, Simulation, Simulator, Status
 
 __all__ = ["Campaign", "Client", "connect", "local"]
 
@@ -79,6 +79,33 @@ class Client:
         """Deletes a campaign and all its trials, for good."""
         request = api.DeleteCampaignRequest(campaign=scalars.text(name, "campaign"))
         self._connection.write("DeleteCampaign", request, request_id)
+
+    def fit(
+        self,
+        data: str | os.PathLike[str] | Mapping[str, Iterable[Any]],
+        physics: Mapping[str, Any] | None = None,
+        *,
+        parameters: Iterable[str | Mapping[str, Any]] | None = None,
+        results: str | Iterable[str] | None = None,
+        at: str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Mapping[str, Iterable[Any]] | None = None,
+        ranges: Mapping[str, tuple[float, float]] | None = None,
+        spec: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+        along: str | Iterable[str] = (),
+        picture: str = "",
+        decimal: str | None = None,
+    ) -> Fit:
+        """Fits a model to a CSV or to columns, and predicts `at` some settings or else on a grid. Nothing is stored.
+
+        `spec` is a campaign file or a part of one. `parameters` and `results` replace its own, and `physics` adds to
+        its own. What nothing declares is inferred, and `notes` say how. `picture` is "png" or "svg".
+        """
+        from leadline import fitting
+
+        declared = fitting.declaration(spec, physics, parameters, results)
+        request = fitting.request(declared, data, at, ranges, decimal)
+        request.along.extend(scalars.text(name, "along") for name in fitting.listed(along, "along"))
+        request.picture_format = scalars.text(picture, "picture")
+        return messages.read_fit(self._connection.call("FitTable", request))
 
     def simulators(self) -> list[Simulator]:
         listed = self._connection.call("ListSimulators", api.ListSimulatorsRequest())

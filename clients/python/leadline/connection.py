@@ -18,7 +18,7 @@ from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 
 _LARGEST_PAGE = 1_000
 _LONG_CALLS = frozenset(
-    {"SuggestTrials", "OfferAlternatives", "GetBest", "Predict", "AssessModel", "GetSlices", "Simulate"}
+    {"SuggestTrials", "OfferAlternatives", "GetBest", "Predict", "AssessModel", "GetSlices", "FitTable", "Simulate"}
 )
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),

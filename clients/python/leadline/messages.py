@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from leadline import scalars, values
 from leadline.errors import InvalidArgument, quoted, unknown
-from leadline.v1 import campaign_pb2, space_pb2
+from leadline.v1 import campaign_pb2, model_pb2, space_pb2
 from leadline.v1 import coordinator_pb2 as api
 
 Choices = Mapping[str, Collection[str]]  # of each categorical parameter
@@ -40,6 +40,15 @@ def write_values(given: object, choices: Choices, field: str) -> list[space_pb2.
         else:
             written.append(space_pb2.Value(name=name, text=scalars.text(value, path)))
     return written
+
+
+def write_settings(settings: Iterable[object], choices: Choices, field: str) -> list[space_pb2.Setting]:
+    if hasattr(settings, "items"):
+        raise scalars.wrong(settings, "a list of settings", field)
+    return [
+        space_pb2.Setting(parameters=write_values(setting, choices, f"{field}[{at}].parameters"))
+        for at, setting in enumerate(settings)
+    ]
 
 
 def write_results(results: object, sds: object, field: str) -> list[space_pb2.Measurement]:
@@ -252,7 +261,38 @@ def _read_option(option: campaign_pb2.Option) -> values.Option:
     return values.Option(offered, option.utility, read_estimates(option.prediction), differences, option.family)
 
 
-def read_assessment(assessment: space_pb2.Assessment, family: str) -> values.Assessment:
+def read_findings(findings: model_pb2.Findings) -> values.Findings:
+    report = findings.physics
+    physics = values.PhysicsReport(
+        {each.name: values.Constant(each.value, each.lower, each.upper) for each in report.constants},
+        [values.Equation(each.text, each.residual, each.contradicted) for each in report.equations],
+        report.method,
+        report.weight,
+    )
+    return values.Findings(physics if findings.HasField("physics") else None)
+
+
+def read_fit(fit: api.FitTableResponse) -> values.Fit:
+    return values.Fit(
+        parameters=list(map(read_document, fit.parameters)),
+        results=list(fit.results),
+        notes=list(fit.notes),
+        physics=read_findings(fit.findings).physics,
+        assessments=read_assessments(fit),
+        settings=[read_values(setting.parameters) for setting in fit.settings],
+        predictions=list(map(read_estimates, fit.predictions)),
+        picture=fit.picture or None,
+    )
+
+
+def read_assessments(
+    holder: api.AssessModelResponse | api.FitTableResponse, family: str = ""
+) -> dict[str, values.Assessment]:
+    findings = read_findings(holder.findings)
+    return {each.name: _read_assessment(each, family, findings) for each in holder.assessments}
+
+
+def _read_assessment(assessment: space_pb2.Assessment, family: str, findings: values.Findings) -> values.Assessment:
     return values.Assessment(
         error=assessment.error,
         baseline_error=assessment.baseline_error,
@@ -264,6 +304,7 @@ def read_assessment(assessment: space_pb2.Assessment, family: str) -> values.Ass
         lower=list(assessment.lower),
         upper=list(assessment.upper),
         family=family,
+        findings=findings,
     )
 
 

@@ -170,6 +170,41 @@ class Offer:
 
 
 @dataclass(frozen=True)
+class Constant:
+    """An unknown of the physics as it was estimated, with its 95% interval."""
+
+    value: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Equation:
+    """How one line of the physics fared."""
+
+    text: str
+    residual: float  # the root mean square by which the prediction breaks it, in its own units
+    contradicted: bool  # the data speak against it, so the model does without it
+
+
+@dataclass(frozen=True)
+class PhysicsReport:
+    """What the data say to the physics. An unknown that is only in contradicted equations has no estimate."""
+
+    constants: dict[str, Constant]
+    equations: list[Equation]
+    method: str
+    weight: float  # of the method "penalty"
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a fit found out about the model as a whole."""
+
+    physics: PhysicsReport | None = None
+
+
+@dataclass(frozen=True)
 class Assessment:
     """How well the model predicts each measurement of one result from all the others."""
 
@@ -183,6 +218,21 @@ class Assessment:
     lower: list[float] = field(repr=False)
     upper: list[float] = field(repr=False)
     family: str = ""
+    findings: Findings = field(default=Findings(), repr=False)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What was learnt from a table. There is a prediction for each setting."""
+
+    parameters: list[dict[str, Any]]  # each as in a campaign file
+    results: list[str]
+    notes: list[str]  # what was assumed or passed over
+    physics: PhysicsReport | None
+    assessments: dict[str, Assessment]
+    settings: list[dict[str, Any]] = field(repr=False)
+    predictions: list[dict[str, Estimate]] = field(repr=False)
+    picture: bytes | None = field(repr=False)
 
 
 @dataclass(frozen=True)

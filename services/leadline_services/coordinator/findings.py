@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from leadline import limits
-from leadline.errors import FailedPrecondition, InvalidArgument, quoted, unknown
+from leadline.errors import FailedPrecondition, quoted
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import model_pb2, space_pb2, surrogate_pb2
 from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
-from leadline_services.coordinator import messages, ranking
+from leadline_services.coordinator import grids, messages, ranking
 from leadline_services.coordinator.checking import Checks
 from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Dossier, Evidence, gather
 from leadline_services.coordinator.fits import Fits
@@ -17,11 +17,8 @@ from leadline_services.coordinator.lifecycle import State
 from leadline_services.coordinator.ranking import Ranking, Scores
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
-from leadline_services.parameters import Array, Categorical, Discrete
 from leadline_services.runtime.backends import Backend
-from leadline_services.space import Space, to_values
-
-_SLICE_POINTS = 21
+from leadline_services.space import to_values
 
 
 class Findings:
@@ -55,13 +52,18 @@ class Findings:
         evidence = _chosen(dossier, request.family, ())
         question = surrogate_pb2.AssessRequest(model=self._fit(campaign, evidence, evidence.definition.results))
         assessments = self._surrogate.call(lambda stub: stub.Assess, question).assessments
-        return api.AssessModelResponse(assessments=assessments, family=evidence.family.name)
+        return api.AssessModelResponse(
+            assessments=assessments, family=evidence.family.name, findings=question.model.findings
+        )
 
     def slices(self, request: api.GetSlicesRequest) -> api.GetSlicesResponse:
         campaign, dossier = self._gather(request.campaign)
         evidence = _chosen(dossier, request.family, [*(value.name for value in request.through), *request.parameters])
         family, space = evidence.family, evidence.family.space
-        through, axes = space.read_some(request.through, "through"), _axes(space, request)
+        through, axes = (
+            space.read_some(request.through, "through"),
+            grids.axes(space, request.parameters, request.points, "parameters"),
+        )
         model = self._fit(campaign, evidence, evidence.definition.results)
         if len(through) < len(space):
             best = self._scores(campaign, evidence, model).ranked().recommended
@@ -71,7 +73,7 @@ class Findings:
         cuts = [np.repeat(space.rows([through]), len(cells), axis=0) for cells in axes.values()]
         for rows, (column, cells) in zip(cuts, axes.items(), strict=True):
             rows[:, column] = cells
-        settings = _settings(space, np.concatenate(cuts))
+        settings = grids.settings(space, np.concatenate(cuts))
         predictions = self._evaluate(model, settings).predictions
         response, start = api.GetSlicesResponse(through=to_values({name: through[name] for name in space.by_name})), 0
         for column, rows in zip(axes, cuts, strict=True):
@@ -106,7 +108,7 @@ class Findings:
     def _scores(self, campaign: CampaignRow, evidence: Evidence, model: model_pb2.Model | None = None) -> Scores:
         if (doubtful := ranking.may_be_noisy(evidence)) and len(contenders := ranking.contenders(evidence)):
             model = model or self._fit(campaign, evidence, doubtful)
-            evaluated = self._evaluate(model, _settings(evidence.family.space, evidence.actual[contenders]))
+            evaluated = self._evaluate(model, grids.settings(evidence.family.space, evidence.actual[contenders]))
             if noisy := [name for name in doubtful if name in evaluated.noisy or evidence.has_stated_noise(name)]:
                 return ranking.by_estimate(evidence, contenders, evaluated.predictions, noisy)
         return ranking.by_measurement(evidence)
@@ -136,30 +138,3 @@ def _write_best(ledger: Ledger, ranked: Ranking, measured: Ranking, checks: Chec
     if (baseline := checks.baseline) and baseline.state is State.COMPLETED and baseline.exclusion is None:
         response.baseline.CopyFrom(messages.write_trial(definition, baseline))
     return response
-
-
-def _settings(space: Space, rows: Array) -> list[space_pb2.Setting]:
-    return [space_pb2.Setting(parameters=to_values(setting)) for setting in space.settings(rows)]
-
-
-def _axes(space: Space, request: api.GetSlicesRequest) -> dict[int, Array]:
-    """The cells to predict at, for each column to vary: even on its own scale, and on its grid."""
-    columns = {name: at for at, name in enumerate(space.by_name)}
-    names = dict.fromkeys(request.parameters or columns)
-    for name in names:
-        if name not in columns:
-            raise InvalidArgument(unknown("parameter", name, columns), field="parameters")
-    points = request.points or min(_SLICE_POINTS, limits.PREDICTIONS // len(names))
-    if not 2 <= points <= limits.PREDICTIONS:
-        raise InvalidArgument(f"is {points}; give 2 to {limits.PREDICTIONS:,}", field="points")
-    axes = {}
-    for name in names:
-        parameter = space.by_name[name]
-        if isinstance(parameter, Categorical) or (isinstance(parameter, Discrete) and parameter.size <= points):
-            cells = parameter.level(np.arange(parameter.size, dtype=float))
-        else:
-            spaced = np.geomspace if parameter.log else np.linspace
-            cells = np.unique(parameter.nearest(spaced(parameter.low, parameter.high, points)))
-        axes[columns[name]] = cells
-    limits.at_most(sum(map(len, axes.values())), limits.PREDICTIONS, "points in all", "parameters")
-    return axes

@@ -19,6 +19,7 @@ from leadline_services.coordinator import (
     one_off,
     paging,
     pictures,
+    regression,
     revisions,
     trials,
 )
@@ -276,6 +277,9 @@ class Coordinator:
 
     def GetSlices(self, request: api.GetSlicesRequest) -> api.GetSlicesResponse:
         return self._findings.slices(request)
+
+    def FitTable(self, request: api.FitTableRequest) -> api.FitTableResponse:
+        return regression.fit(self._services, request)
 
     # Events
 

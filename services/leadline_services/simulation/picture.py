@@ -47,7 +47,7 @@ class _Scene:
     area: float
 
 
-def _render(paint: Callable[[Figure], None], size: tuple[float, float], format: str, title: str) -> bytes:
+def render(paint: Callable[[Figure], None], size: tuple[float, float], format: str, title: str) -> bytes:
     if format not in _FORMATS:
         raise InvalidArgument(unknown("format", format, _FORMATS), field="format")
     file = io.BytesIO()
@@ -81,7 +81,7 @@ def convergence(curves: Sequence[Curve], quantity: str, format: str, title: str)
             names = [f"{curve.name} ({len(curve.trials)})" for curve in curves]
             figure.legend(lines, names, loc="outside right center", title="family (results)", frameon=False)
 
-    return _render(paint, (8, 4.2), format, title)
+    return render(paint, (8, 4.2), format, title)
 
 
 def draw(details: str, format: str, title: str) -> bytes:
@@ -94,7 +94,7 @@ def draw(details: str, format: str, title: str) -> bytes:
         else:
             _paint(figure, scene)
 
-    return _render(paint, (11, 6.8), format, title)
+    return render(paint, (11, 6.8), format, title)
 
 
 def _paint(figure: Figure, scene: _Scene) -> None:

@@ -79,9 +79,11 @@ class SimulationServicer:
         return pb.ReleaseRunResponse()
 
     def Draw(self, request: pb.DrawRequest) -> pb.DrawResponse:
-        from leadline_services.simulation import picture  # Matplotlib takes half a second to load
+        from leadline_services.simulation import chart, picture  # Matplotlib takes half a second to load
 
         title = checks.text(request.title, "title", _LONGEST_TITLE)
+        if request.HasField("chart"):
+            return pb.DrawResponse(picture=chart.draw(request.chart, request.format or "png", title))
         if request.curves:
             quantity = checks.text(request.quantity, "quantity", _LONGEST_TITLE)
             return pb.DrawResponse(

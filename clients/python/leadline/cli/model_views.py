@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from leadline.cli import terminal, views
-from leadline.values import Assessment, Estimate, Slices
+from leadline.values import Assessment, Estimate, Findings, PhysicsReport, Slices
 
 _BAR = 30  # characters
 
@@ -31,6 +31,30 @@ def assessments(shown: Mapping[str, Assessment]) -> None:
         terminal.say("  importance:")
         shares = each.importances.items()
         terminal.table(None, [(f"    {key}", f"{share:4.0%}", "#" * round(share * _BAR)) for key, share in shares])
+    if shown:
+        findings(next(iter(shown.values())).findings)
+
+
+def findings(shown: Findings) -> None:
+    if shown.physics:
+        physics(shown.physics)
+
+
+def physics(report: PhysicsReport) -> None:
+    if report.constants:
+        terminal.say()
+        rows = [
+            (name, f"{each.value:.4g}", views.span(each.lower, each.upper)) for name, each in report.constants.items()
+        ]
+        terminal.table(["constant", "value", "95%"], rows)
+    terminal.say()
+    verdicts = {True: "CONTRADICTED", False: "kept"}
+    lines = [(each.text, f"{each.residual:.3g}", verdicts[each.contradicted]) for each in report.equations]
+    terminal.table(["equation", "residual", ""], lines)
+    for each in report.equations:
+        if each.contradicted:
+            terminal.say()
+            terminal.say(f"WARNING: the data contradict {each.text}, so the model does without it")
 
 
 def slices(shown: Slices) -> None:

@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -50,6 +50,17 @@ class Session:
         from leadline.client import Client
 
         return Client(location or self.location(), self.timeout)
+
+    @contextmanager
+    def scratch_client(self) -> "Iterator[Client]":
+        """Without a server, works in a folder of its own, so that a long run keeps nobody from the real one."""
+        import tempfile
+
+        with (
+            tempfile.TemporaryDirectory(prefix="leadline-", ignore_cleanup_errors=True) as scratch,
+            replace(self, folder=Path(scratch)).client() as client,
+        ):
+            yield client
 
     def require_data(self) -> None:
         if self.is_blank:

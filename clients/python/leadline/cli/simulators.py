@@ -1,11 +1,8 @@
 """Commands on simulators, outside any campaign."""
 
 import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -14,13 +11,10 @@ from leadline.cli import pictures, terminal, views, words
 from leadline.cli.session import Session
 from leadline.errors import FailedPrecondition, NotFound, unknown
 
-if TYPE_CHECKING:
-    from leadline.client import Client
-
 
 def simulators(session: Session) -> None:
     """List the simulators and their settings."""
-    with _client(session) as client:
+    with session.scratch_client() as client:
         listed = client.simulators()
     rows = [(each.name, views.pairs(each.settings), each.summary) for each in listed]
     session.answer(listed, lambda: terminal.table(["simulator", "settings", "summary"], rows))
@@ -39,7 +33,7 @@ def simulate(
     """Run one simulation, and draw it if it has fields. No trial is stored."""
     values = {key: words.number_or_text(word) for key, word in words.pairs(given).items()}
     format, drawn = pictures.format_for(picture), None
-    with terminal.working("Simulating") as progress, _client(session) as client:
+    with terminal.working("Simulating") as progress, session.scratch_client() as client:
         offered = {each.name: each.settings for each in client.simulators()}
         if name not in offered:
             raise NotFound(unknown("simulator", name, offered))
@@ -59,15 +53,3 @@ def simulate(
     session.answer(run, lambda: views.log(run.log, terminal.note))
     terminal.note(f"error: the run {'failed' if run.state == 'failed' else 'was lost'}: {run.reason}")
     raise typer.Exit(1)
-
-
-@contextmanager
-def _client(session: Session) -> "Iterator[Client]":
-    """Without a server, works in a folder of its own, so that a long run keeps nobody from the real one."""
-    import tempfile
-
-    with (
-        tempfile.TemporaryDirectory(prefix="leadline-", ignore_cleanup_errors=True) as scratch,
-        replace(session, folder=Path(scratch)).client() as client,
-    ):
-        yield client

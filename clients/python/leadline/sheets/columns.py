@@ -90,7 +90,9 @@ def require_distinct(sheet: Sheet, meanings: Mapping[int, object]) -> None:
             raise InvalidArgument(problem, field=files.place(sheet.path, sheet.header_line))
 
 
-def read_table(path: Path, declared: Vocabulary, *, only_parameters: bool = False) -> space_pb2.Table:
+def read_table(
+    path: Path, declared: Vocabulary, *, only_parameters: bool = False, decimal: str | None = None
+) -> space_pb2.Table:
     """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers."""
     sheet = reader.read(path, declared.names)
     spelling = {scalars.fold(name): name for name in declared.names}
@@ -108,7 +110,7 @@ def read_table(path: Path, declared: Vocabulary, *, only_parameters: bool = Fals
         for at, name in kept.items()
         if name not in declared.choices and (name in declared.names or mostly_numbers(sheet.columns[at]))
     ]
-    numbers, table = read_numbers(sheet, numeric), space_pb2.Table()
+    numbers, table = read_numbers(sheet, numeric, decimal), space_pb2.Table()
     for at, name in kept.items():
         if only_parameters and None in numbers.get(at, ()):
             raise InvalidArgument("is empty; give a value", field=sheet.place(numbers[at].index(None), at))

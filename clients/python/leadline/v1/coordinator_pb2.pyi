@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from leadline.v1 import campaign_pb2 as _campaign_pb2
 from leadline.v1 import geometry_pb2 as _geometry_pb2
+from leadline.v1 import model_pb2 as _model_pb2
+from leadline.v1 import physics_pb2 as _physics_pb2
 from leadline.v1 import space_pb2 as _space_pb2
 import builtins as _builtins
 import sys
@@ -1395,24 +1397,149 @@ class AssessModelResponse(_message.Message):
 
     ASSESSMENTS_FIELD_NUMBER: _builtins.int
     FAMILY_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
     family: _builtins.str
     @_builtins.property
     def assessments(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Assessment]:
         """One for each result that has two or more measurements."""
 
+    @_builtins.property
+    def findings(self) -> _model_pb2.Findings: ...
     def __init__(
         self,
         *,
         assessments: _abc.Iterable[_space_pb2.Assessment] | None = ...,
         family: _builtins.str = ...,
+        findings: _model_pb2.Findings | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments", "family", b"family"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments", "family", b"family", "findings", b"findings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssessModelResponse: _TypeAlias = AssessModelResponse  # noqa: Y015
+
+@_typing.final
+class FitTableRequest(_message.Message):
+    """A table, what is known of it, and what is wanted. Only the data are required."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: _builtins.int
+    PHYSICS_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    RANGES_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    AT_FIELD_NUMBER: _builtins.int
+    ALONG_FIELD_NUMBER: _builtins.int
+    PICTURE_FORMAT_FIELD_NUMBER: _builtins.int
+    picture_format: _builtins.str
+    """"png" or "svg" to get a picture."""
+    @_builtins.property
+    def data(self) -> _space_pb2.Table:
+        """A column "sd:NAME" holds the standard deviations of a result."""
+
+    @_builtins.property
+    def physics(self) -> _physics_pb2.Physics: ...
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
+        """Empty means every column that is no result, except ids, remarks and those that never change. One with only a name
+        takes its choices from the data, or a range that holds the data, `at` and the places of the conditions.
+        """
+
+    @_builtins.property
+    def ranges(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
+        """Each with a name, a min and a max, in place of that parameter's range."""
+
+    @_builtins.property
+    def results(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Results besides those under d, at and integral in the equations. If there are none at all, the last column of numbers."""
+
+    @_builtins.property
+    def at(self) -> _space_pb2.Table:
+        """At most 10,000 settings to predict at. Other columns are passed over. Unset means the grid of the picture."""
+
+    @_builtins.property
+    def along(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """One or two parameters for the grid; the others stay at their medians. Empty means the two most important."""
+
+    def __init__(
+        self,
+        *,
+        data: _space_pb2.Table | None = ...,
+        physics: _physics_pb2.Physics | None = ...,
+        parameters: _abc.Iterable[_space_pb2.Parameter] | None = ...,
+        ranges: _abc.Iterable[_space_pb2.Parameter] | None = ...,
+        results: _abc.Iterable[_builtins.str] | None = ...,
+        at: _space_pb2.Table | None = ...,
+        along: _abc.Iterable[_builtins.str] | None = ...,
+        picture_format: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["at", b"at", "data", b"data", "physics", b"physics"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["along", b"along", "at", b"at", "data", b"data", "parameters", b"parameters", "physics", b"physics", "picture_format", b"picture_format", "ranges", b"ranges", "results", b"results"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FitTableRequest: _TypeAlias = FitTableRequest  # noqa: Y015
+
+@_typing.final
+class FitTableResponse(_message.Message):
+    """What was learnt from the table."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    RESULTS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
+    ASSESSMENTS_FIELD_NUMBER: _builtins.int
+    FINDINGS_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    picture: _builtins.bytes
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
+        """As they were given or inferred."""
+
+    @_builtins.property
+    def results(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What was assumed or passed over, in words."""
+
+    @_builtins.property
+    def settings(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Setting]:
+        """The two lists have one length."""
+
+    @_builtins.property
+    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Prediction]: ...
+    @_builtins.property
+    def assessments(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Assessment]:
+        """One for each result that has two or more measurements."""
+
+    @_builtins.property
+    def findings(self) -> _model_pb2.Findings: ...
+    def __init__(
+        self,
+        *,
+        parameters: _abc.Iterable[_space_pb2.Parameter] | None = ...,
+        results: _abc.Iterable[_builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        settings: _abc.Iterable[_space_pb2.Setting] | None = ...,
+        predictions: _abc.Iterable[_space_pb2.Prediction] | None = ...,
+        assessments: _abc.Iterable[_space_pb2.Assessment] | None = ...,
+        findings: _model_pb2.Findings | None = ...,
+        picture: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["findings", b"findings"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments", "findings", b"findings", "notes", b"notes", "parameters", b"parameters", "picture", b"picture", "predictions", b"predictions", "results", b"results", "settings", b"settings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FitTableResponse: _TypeAlias = FitTableResponse  # noqa: Y015
 
 @_typing.final
 class GetSlicesRequest(_message.Message):

@@ -161,6 +161,11 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesResponse.FromString,
                 _registered_method=True)
+        self.FitTable = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/FitTable',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.FitTableRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.FitTableResponse.FromString,
+                _registered_method=True)
         self.ListEvents = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/ListEvents',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.ListEventsRequest.SerializeToString,
@@ -386,6 +391,13 @@ class CoordinatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FitTable(self, request, context):
+        """Fits a model to a table outside any campaign, and predicts with it. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListEvents(self, request, context):
         """Lists events in order.
         """
@@ -561,6 +573,11 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.GetSlices,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.GetSlicesResponse.SerializeToString,
+            ),
+            'FitTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.FitTable,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.FitTableRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.FitTableResponse.SerializeToString,
             ),
             'ListEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEvents,
@@ -1236,6 +1253,33 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/GetSlices',
             leadline_dot_v1_dot_coordinator__pb2.GetSlicesRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.GetSlicesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FitTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/FitTable',
+            leadline_dot_v1_dot_coordinator__pb2.FitTableRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.FitTableResponse.FromString,
             options,
             channel_credentials,
             insecure,

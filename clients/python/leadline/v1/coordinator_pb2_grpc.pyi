@@ -103,6 +103,8 @@ class CoordinatorServiceStub:
     """
     GetSlices: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetSlicesRequest, _coordinator_pb2.GetSlicesResponse]
     """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results."""
+    FitTable: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.FitTableRequest, _coordinator_pb2.FitTableResponse]
+    """Fits a model to a table outside any campaign, and predicts with it. Nothing is stored."""
     ListEvents: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.ListEventsRequest, _coordinator_pb2.ListEventsResponse]
     """Lists events in order."""
     WatchEvents: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.WatchEventsRequest, _coordinator_pb2.WatchEventsResponse]
@@ -199,6 +201,8 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """
     GetSlices: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetSlicesRequest, _coordinator_pb2.GetSlicesResponse]  # type: ignore[assignment]
     """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results."""
+    FitTable: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.FitTableRequest, _coordinator_pb2.FitTableResponse]  # type: ignore[assignment]
+    """Fits a model to a table outside any campaign, and predicts with it. Nothing is stored."""
     ListEvents: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.ListEventsRequest, _coordinator_pb2.ListEventsResponse]  # type: ignore[assignment]
     """Lists events in order."""
     WatchEvents: _aio.UnaryStreamMultiCallable[_coordinator_pb2.WatchEventsRequest, _coordinator_pb2.WatchEventsResponse]  # type: ignore[assignment]
@@ -430,6 +434,14 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.GetSlicesResponse, _abc.Awaitable[_coordinator_pb2.GetSlicesResponse]]:
         """Predicts along each parameter while the others stay put. FAILED_PRECONDITION until there are two results."""
+
+    @_abc_1.abstractmethod
+    def FitTable(
+        self,
+        request: _coordinator_pb2.FitTableRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.FitTableResponse, _abc.Awaitable[_coordinator_pb2.FitTableResponse]]:
+        """Fits a model to a table outside any campaign, and predicts with it. Nothing is stored."""
 
     @_abc_1.abstractmethod
     def ListEvents(

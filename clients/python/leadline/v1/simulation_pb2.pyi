@@ -424,6 +424,7 @@ class DrawRequest(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     CURVES_FIELD_NUMBER: _builtins.int
     QUANTITY_FIELD_NUMBER: _builtins.int
+    CHART_FIELD_NUMBER: _builtins.int
     details: _builtins.str
     """As a Run has them."""
     format: _builtins.str
@@ -436,6 +437,10 @@ class DrawRequest(_message.Message):
     def curves(self) -> _containers.RepeatedCompositeFieldContainer[Global___Curve]:
         """In place of details: one for each family."""
 
+    @_builtins.property
+    def chart(self) -> Global___Chart:
+        """In place of details."""
+
     def __init__(
         self,
         *,
@@ -444,14 +449,51 @@ class DrawRequest(_message.Message):
         title: _builtins.str = ...,
         curves: _abc.Iterable[Global___Curve] | None = ...,
         quantity: _builtins.str = ...,
+        chart: Global___Chart | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["chart", b"chart"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["curves", b"curves", "details", b"details", "format", b"format", "quantity", b"quantity", "title", b"title"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chart", b"chart", "curves", b"curves", "details", b"details", "format", b"format", "quantity", b"quantity", "title", b"title"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DrawRequest: _TypeAlias = DrawRequest  # noqa: Y015
+
+@_typing.final
+class Chart(_message.Message):
+    """Predictions on a grid. The first 12 results are drawn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AXES_FIELD_NUMBER: _builtins.int
+    PREDICTIONS_FIELD_NUMBER: _builtins.int
+    MEASURED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def axes(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
+        """One or two, each with its values or choices listed."""
+
+    @_builtins.property
+    def predictions(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Prediction]:
+        """One for each point of the grid, the last axis changing fastest. All have the same results."""
+
+    @_builtins.property
+    def measured(self) -> _space_pb2.Table:
+        """A column for each axis and each result."""
+
+    def __init__(
+        self,
+        *,
+        axes: _abc.Iterable[_space_pb2.Parameter] | None = ...,
+        predictions: _abc.Iterable[_space_pb2.Prediction] | None = ...,
+        measured: _space_pb2.Table | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["measured", b"measured"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["axes", b"axes", "measured", b"measured", "predictions", b"predictions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Chart: _TypeAlias = Chart  # noqa: Y015
 
 @_typing.final
 class Curve(_message.Message):

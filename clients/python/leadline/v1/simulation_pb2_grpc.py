@@ -136,7 +136,7 @@ class SimulationServiceServicer:
 
     def Draw(self, request, context):
         """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
-        Or draws how a search converged.
+        Or draws how a search converged, or what a model predicts.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

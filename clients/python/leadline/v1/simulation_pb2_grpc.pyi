@@ -54,7 +54,7 @@ class SimulationServiceStub:
     """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
     Draw: _grpc.UnaryUnaryMultiCallable[_simulation_pb2.DrawRequest, _simulation_pb2.DrawResponse]
     """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
-    Or draws how a search converged.
+    Or draws how a search converged, or what a model predicts.
     """
 
 @_typing.type_check_only
@@ -83,7 +83,7 @@ class SimulationServiceAsyncStub(SimulationServiceStub):
     """Stops a run if need be and forgets it. Releasing an unknown run succeeds."""
     Draw: _aio.UnaryUnaryMultiCallable[_simulation_pb2.DrawRequest, _simulation_pb2.DrawResponse]  # type: ignore[assignment]
     """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
-    Or draws how a search converged.
+    Or draws how a search converged, or what a model predicts.
     """
 
 class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -157,7 +157,7 @@ class SimulationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_simulation_pb2.DrawResponse, _abc.Awaitable[_simulation_pb2.DrawResponse]]:
         """Draws the flow and the deposit that a run's details hold. The run itself need not exist any more.
-        Or draws how a search converged.
+        Or draws how a search converged, or what a model predicts.
         """
 
 def add_SimulationServiceServicer_to_server(servicer: SimulationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

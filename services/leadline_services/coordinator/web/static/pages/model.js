@@ -1,7 +1,7 @@
 // What the model believes: how far to trust it, what matters, and its predictions along one parameter or two.
 
 import { call, followCampaign } from "../api.js";
-import { field, fill, h, section, select } from "../dom.js";
+import { field, fill, h, section, select, table } from "../dom.js";
 import { GREY, axis, colour, draw, errorBars, frame, named, release } from "../plots.js";
 import * as words from "../words.js";
 
@@ -59,6 +59,17 @@ async function maps(request, parameters, names, result) {
   return [map((each) => each.median, "Viridis", false), map((each) => each.trueUpper - each.trueLower, "Blues", true)];
 }
 
+function physics({ equations, constants }) {
+  const verdict = (contradicted) => (contradicted ? "contradicted" : "kept");
+  return section("Physics",
+    equations.filter(({ contradicted }) => contradicted).map(({ text }) =>
+      h("p.error", { role: "alert" }, `The data contradict ${text}, so the model does without it.`)),
+    constants.length > 0 && table("Constants", ["Constant", "Value", "95% interval"], constants.map(({ name, value, lower, upper }) =>
+      [name, words.number(value, 4), `${words.number(lower, 4)} to ${words.number(upper, 4)}`])),
+    table("Equations", ["Equation", "Residual", "Verdict"], equations.map(({ text, residual, contradicted }) =>
+      [text, words.show(residual, 3), verdict(contradicted)])));
+}
+
 // Keeps the choice if it is still on offer.
 function offer(control, options, otherwise = options[0]) {
   const chosen = options.includes(control.value) ? control.value : otherwise;
@@ -74,7 +85,8 @@ export default async function model(root, visit) {
   const mapped = section("Maps", h("div.row", field("Across", across), field("Up", up)),
     h("p.faint", "The other parameters stay as in the slices. Constraints are not drawn."),
     h("div.grid", section("Prediction", median), section("Uncertainty: width of the 95% interval", doubt)));
-  const body = h("div", { hidden: true },
+  const findings = h("div");
+  const body = h("div", { hidden: true }, findings,
     h("div.grid", section("Importance", shares), section("How far to trust the model", fit, trust)),
     section("Slices", centre, cuts), mapped);
   const pickers = h("div.row", { hidden: true }, field("Family", family), field("Result", result));
@@ -85,6 +97,7 @@ export default async function model(root, visit) {
     status.textContent = "Asking the model…";
     const assessed = await call("AssessModel", { campaign: visit.name, family: family.value });
     offer(family, spec.families.map(({ name }) => name), assessed.family);
+    fill(findings, assessed.findings?.physics && physics(assessed.findings.physics));
     offer(result, assessed.assessments.map(({ name }) => name));
     const request = { campaign: visit.name, family: assessed.family }, parameters = words.parametersOf(spec, assessed.family);
     const assessment = assessed.assessments.find(({ name }) => name === result.value), shown = assessment.name;

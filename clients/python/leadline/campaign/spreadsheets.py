@@ -1,0 +1,58 @@
+"""Trials to and from CSV files."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from leadline.campaign.records import Records
+from leadline.campaign.trials import Trials
+from leadline.values import (
+    ImportSummary,
+    Trial,
+)
+
+
+class Spreadsheets(Trials, Records):
+    def write_plate(self, path: str | os.PathLike[str], trials: Iterable[Trial]) -> None:
+        """Writes trials to a new CSV, for a person to fill in and hand back through `import_csv`."""
+        from leadline.sheets import layout, writer
+
+        with writer.new_file(Path(path)) as file:
+            writer.write(file, layout.plate(self._vocabulary, list(trials)))
+
+    def export_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[Trial]:
+        """Writes every trial to a CSV that `import_csv` reads into any campaign with the same names."""
+        from leadline.sheets import layout, writer
+
+        with writer.new_file(Path(path), overwrite=overwrite) as file:
+            trials = self.trials()
+            self.status()  # an update may have declared more results
+            writer.write(file, layout.export(self._vocabulary, trials, self.uid))
+        return trials
+
+    def import_csv(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        ignore: Collection[str] = (),
+        rename: Mapping[str, str] | None = None,
+        decimal: str | None = None,
+        correct: bool = False,
+        again: bool = False,
+        request_id: str | None = None,
+    ) -> ImportSummary:
+        """Stores a filled-in plate, an export or a table of results: all of it, or none.
+
+        `ignore` and `rename` deal with columns that the campaign does not know. `decimal` is "." or ",". `correct`
+        lets rows replace stored values. `again` adds rows without a trial id even if the same ones are stored.
+        """
+        from leadline.sheets import entries, plan
+
+        self.status()  # an update may have declared more results or choices
+        read = entries.read(Path(path), self._vocabulary, ignore, rename or {}, decimal)
+        planned = plan.Plan(read, self._vocabulary, self.uid, self.trials(), self.events, correct=correct, again=again)
+        stored = []
+        if planned.reports or planned.additions:
+            with planned.naming_lines():
+                stored = self.report_many(planned.reports, planned.additions, request_id=request_id or planned.id)
+        return planned.summary(stored)
