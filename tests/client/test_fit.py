@@ -45,6 +45,20 @@ def test_without_physics_the_last_column_is_mapped_over_what_matters(client):
     assert len(client.fit(data, along="kind", picture="png").settings) == 2
 
 
+def test_an_export_is_fitted_as_its_campaign_would(client, name):
+    parameters, objectives = [{"name": "t", "min": 0, "max": 3}], [{"name": "y", "goal": "minimize"}]
+    campaign = client.create({"name": name, "parameters": parameters, "objectives": objectives})
+    for t in (0.5, 1, 2):
+        campaign.add({"t": t}, {"y": t}, labels={"shelf": 2 * t})
+    campaign.add({"t": 2.5}, {"y": 2.7}, actual={"t": 2.7})
+    campaign.exclude(campaign.add({"t": 3}, {"y": 99}).id)
+    campaign.add({"t": 0})
+    campaign.export_csv("all.csv")
+    fit = client.fit("all.csv")
+    assert fit.parameters == [{"name": "t", "min": 0.5, "max": 2.7}]
+    assert fit.assessments["y"].measured == [0.5, 1, 2, 2.7]
+
+
 def test_a_contradicted_equation_is_named(cli):
     Path("data.csv").write_text(
         "Decay\nt;y\n" + "".join(f"{t:.4f};{y:.4f}\n" for t, y in zip(T, Y, strict=True)).replace(".", ",")

@@ -46,6 +46,8 @@ def assign(request: api.FitTableRequest) -> Roles:
     results = list(
         dict.fromkeys([*request.results, *_operated_on(trees, {*constants, *inputs, "pi"}, request.results)])
     )
+    if declared:  # then any other column that the equations speak of can only be a result
+        results += [name for name in columns if name in spoken and name not in (*inputs, *results)]
     if not results:
         results = [name for name, each in columns.items() if name not in inputs and each.numbers and not _flaw(each)][
             -1:
