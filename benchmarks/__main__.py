@@ -5,6 +5,7 @@ import typer
 from benchmarks import bioprocess, families, lab, latency, memory, reactor, regret, shapes, startup, throughput
 from benchmarks.cfd.command import cfd
 from benchmarks.expert.command import expert
+from benchmarks.physics.command import physics
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
@@ -14,6 +15,7 @@ for benchmark in (
     shapes.shapes,
     bioprocess.bioprocess,
     expert,
+    physics,
     reactor.reactor,
     latency.latency,
     throughput.throughput,

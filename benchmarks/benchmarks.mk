@@ -26,7 +26,7 @@ $(OPENFOAM):
 bench-cfd: setup | $(OPENFOAM)
 	$(BENCH) cfd --openfoam "$(abspath $(OPENFOAM))" --openfoam-case "$(OPENFOAM_CASE)" $(ARGS)
 
-.PHONY: bench-families bench-shapes bench-expert bench-reactor
+.PHONY: bench-families bench-shapes bench-expert bench-reactor bench-physics
 
 bench-families: setup .venv-peers/installed
 	$(BENCH) families $(ARGS)
@@ -34,8 +34,8 @@ bench-families: setup .venv-peers/installed
 bench-reactor: setup
 	$(BENCH) reactor "$(DATA)" $(ARGS)
 
-bench-shapes: setup
-	$(BENCH) shapes $(ARGS)
+bench-shapes bench-physics: bench-%: setup
+	$(BENCH) $* $(ARGS)
 
 bench-expert: setup
 	$(BENCH) expert "$(DATA)" $(ARGS)

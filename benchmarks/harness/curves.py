@@ -103,3 +103,17 @@ def _drain(problems: queue.SimpleQueue[Problem]) -> Iterator[Problem]:
     with suppress(queue.Empty):
         while True:
             yield problems.get_nowait()
+
+
+class Figures:
+    """Numbers that are no curve, but should outlive an interruption too."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._finished = file, load(file)
+
+    def of(self, compute: Callable[..., Sequence[float]], *arguments: object) -> Curve:
+        key = " ".join(map(str, (compute.__name__, *arguments)))
+        if key not in self._finished:
+            self._finished[key] = [float(number) for number in compute(*arguments)]
+            store(self._file, key, self._finished[key])
+        return self._finished[key]

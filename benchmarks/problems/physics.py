@@ -16,12 +16,15 @@ class Field:
     equation: str
     wrong: str  # a plausible mistake
     solution: Solution
+    residual: Callable[..., np.ndarray]  # of the equation, from u, its derivatives by x and t, and the second ones
     conditions: Sequence[str] = ()  # that hold whatever the coefficients
 
     def case(self, seed: int) -> Callable[[np.ndarray], np.ndarray]:
         """The true field at points [n, 2]. Each seed has its own."""
-        coefficients = coefficients_of(np.random.default_rng([seed, 7]))
-        return lambda points: self.solution(*points.T, *coefficients)
+        return lambda points: self.solution(*points.T, *self.coefficients(seed))
+
+    def coefficients(self, seed: int) -> np.ndarray:
+        return coefficients_of(np.random.default_rng([seed, 7]))
 
     def measured(self, seed: int, count: int, noise: float = 0.01) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng([seed, count])
@@ -58,18 +61,32 @@ def _logistic(x, t, a, b, c):
 
 
 _ENDS = ("at(u, x == 0) == 0", "at(u, x == 1) == 0")
+_HEAT = "d(u, t) == 0.1 * d(u, x, x)"
 FIELDS = {
     each.name: each
     for each in (
-        Field("heat", "d(u, t) == 0.1 * d(u, x, x)", "d(u, t) == 0.5 * d(u, x, x)", _heat, _ENDS),
-        Field("laplace", "d(u, x, x) + d(u, t, t) == 0", "d(u, x, x) + d(u, t, t) == 4", _laplace),
-        Field("wave", "d(u, t, t) == d(u, x, x)", "d(u, t) == 0.1 * d(u, x, x)", _wave, _ENDS),
+        Field("heat", _HEAT, "d(u, t) == 0.5 * d(u, x, x)", _heat, lambda u, x, t, xx, tt: t - 0.1 * xx, _ENDS),
+        Field(
+            "laplace",
+            "d(u, x, x) + d(u, t, t) == 0",
+            "d(u, x, x) + d(u, t, t) == 4",
+            _laplace,
+            lambda u, x, t, xx, tt: xx + tt,
+        ),
+        Field("wave", "d(u, t, t) == d(u, x, x)", _HEAT, _wave, lambda u, x, t, xx, tt: tt - xx, _ENDS),
         Field(
             "advection-diffusion",
             "d(u, t) + 0.5 * d(u, x) == 0.02 * d(u, x, x)",
             "d(u, t) - 0.5 * d(u, x) == 0.02 * d(u, x, x)",
             _plume,
+            lambda u, x, t, xx, tt: t + 0.5 * x - 0.02 * xx,
         ),
-        Field("reaction", "d(u, t) == 5 * u * (1 - u)", "d(u, t) == 2 * u", _logistic),
+        Field(
+            "reaction",
+            "d(u, t) == 5 * u * (1 - u)",
+            "d(u, t) == 2 * u",
+            _logistic,
+            lambda u, x, t, xx, tt: t - 5 * u * (1 - u),
+        ),
     )
 }

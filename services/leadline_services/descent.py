@@ -36,3 +36,17 @@ def minimise(loss: Loss, starts: Array, low: Array, high: Array, *, evaluations:
     with suppress(_Spent):
         optimize.minimize(total, best.flatten(), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
     return best, lowest
+
+
+def minimise_steep(
+    loss: Callable[[Array], tuple[float, Array]], start: Array, low: Array, high: Array, *, evaluations: int
+) -> tuple[Array, float]:
+    """One problem. Within bounds, L-BFGS-B's first step is the whole gradient, so it is scaled to a length of 1."""
+    unit = max(float(np.linalg.norm(loss(start)[1])), 1) ** -0.5
+
+    def scaled(rows: Array) -> tuple[Array, Array]:
+        value, slope = loss(rows[0] * unit)
+        return np.array([value]), slope[None] * unit
+
+    found, lowest = minimise(scaled, start[None] / unit, low / unit, high / unit, evaluations=evaluations)
+    return (found[0] * unit).clip(low, high), float(lowest[0])

@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from benchmarks.harness import linear
 from benchmarks.problems import functions, kinds
 from benchmarks.problems.bbob import bbob
+from benchmarks.problems.physics import FIELDS
 from benchmarks.problems.tables import Table
 
 
@@ -100,3 +101,15 @@ def test_seeds_take_a_tables_tasks_in_turn_and_a_full_grid_needs_no_candidates(t
     problems = [Table("t", "t.csv", "gain", ["heat"], task="task").read(tmp_path, seed).problem() for seed in range(3)]
     assert [problem.evaluate({"heat": 2})["gain"] for problem in problems] == [11, 21, 11]
     assert "candidates" not in problems[0].campaign
+
+
+@pytest.mark.parametrize("field", FIELDS.values(), ids=FIELDS)
+def test_each_field_solves_its_equation(field):
+    points, step = np.random.default_rng(0).random((20, 2)), 1e-4
+    u, (east, north), (west, south) = (
+        field.case(0)(points),
+        *([field.case(0)(points + way * step * axis) for axis in np.eye(2)] for way in (1, -1)),
+    )
+    slopes = (east - west) / (2 * step), (north - south) / (2 * step)
+    bends = (east + west - 2 * u) / step**2, (north + south - 2 * u) / step**2
+    assert np.abs(field.residual(u, *slopes, *bends)).max() < 1e-4

@@ -67,13 +67,14 @@ def _parse(written: bytes, written_space: bytes, results: tuple[str, ...], field
     if physics.method and physics.method not in METHODS:
         raise InvalidArgument(unknown("method", physics.method, METHODS), field=f"{field}.method")
     unknowns, constants = _unknowns(physics.unknowns, f"{field}.unknowns"), _constants(physics, f"{field}.constants")
-    checks.distinct(
-        [
-            *((name, field) for name in (*space.by_name, *results)),
-            *((each.name, f"{field}.unknowns[{at}].name") for at, each in enumerate(physics.unknowns)),
-            *((each.name, f"{field}.constants") for each in physics.constants),
-        ]
-    )
+    taken = {*space.by_name, *results}  # letter case does count here, as no constant heads a spreadsheet's column
+    for name, its_field in (
+        *((each.name, f"{field}.unknowns[{at}].name") for at, each in enumerate(physics.unknowns)),
+        *((each.name, f"{field}.constants") for each in physics.constants),
+    ):
+        if name in taken:
+            raise InvalidArgument(f"{quoted(name)} is already used; rename one", field=its_field)
+        taken.add(name)
     reader, statements = Reader(space, results, unknowns.by_name, constants), list[Statement]()
     for line, text in enumerate(physics.equations):
         try:

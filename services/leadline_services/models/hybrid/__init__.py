@@ -23,7 +23,7 @@ def fit(study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learn
     assert study.knowledge is not None
     if sum(len(study.observations[name]) for name in study.knowledge.results) < 2:
         return Learnt()
-    few, problem = _problem(study, _MOST_TO_TUNE_ON), _problem(study, _MOST)
+    few, problem = problem_of(study, _MOST_TO_TUNE_ON), problem_of(study)
     start, plain = earlier.get("hyperparameters", np.empty(0)), tuning.unaided(few, few.prior_mean)
     belief = tuning.screened(few, plain, start.clip(few.low, few.high) if len(start) == len(few.low) else None)
     belief = signs.imposed(problem, tuning.settled(problem, belief))
@@ -45,7 +45,7 @@ def fit(study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learn
 
 
 def load(study: Study, weights: Weights) -> Beliefs:
-    problem, around, sites = _problem(study, _MOST), dict[int, torch.Tensor](), dict[int, torch.Tensor]()
+    problem, around, sites = problem_of(study), dict[int, torch.Tensor](), dict[int, torch.Tensor]()
     for at, each in enumerate(problem.collocations):
         for kept, name, shape in ((around, f"around {at}", each.shape), (sites, f"sites {at}", (2, each.shape[1]))):
             if name in weights:
@@ -64,7 +64,7 @@ def load(study: Study, weights: Weights) -> Beliefs:
     return beliefs
 
 
-def _problem(study: Study, most: int) -> Problem:
+def problem_of(study: Study, most: int = _MOST) -> Problem:
     """A result with too few measurements to have a scale takes that of the others."""
     assert study.knowledge is not None
     observations = [study.observations[name] for name in study.knowledge.results]

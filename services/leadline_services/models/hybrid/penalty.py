@@ -6,7 +6,6 @@ The physics then shapes the hyperparameters alone, and the predictor is an ordin
 from collections.abc import Collection
 from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -26,19 +25,17 @@ def tuned(problem: Problem, start: Array, statements: Collection[int]) -> tuple[
     free = System(problem, plain)
     usual = _violations(free, statements).clamp_min(1e-12)
 
-    def loss(weight: float, rows: Array) -> tuple[Array, Array]:
-        system = System(problem, plain, leaves := torch.tensor(rows[0], requires_grad=True))
+    def loss(weight: float, hyperparameters: Array) -> tuple[float, Array]:
+        system = System(problem, plain, leaves := torch.tensor(hyperparameters, requires_grad=True))
         penalty = weight * (_violations(system, statements) / usual).mean()
         (by_penalty,) = torch.autograd.grad(penalty, leaves, retain_graph=True)
-        surprise, slope = problem.surprise(rows[0])
-        return np.array([system.misfit() + surprise + penalty.item()]), (system.slope() + slope + by_penalty.numpy())[
-            None
-        ]
+        surprise, slope = problem.surprise(hyperparameters)
+        return system.misfit() + surprise + penalty.item(), system.slope() + slope + by_penalty.numpy()
 
     best, chosen = start, 0.0
     for weight in _WEIGHTS:
-        (found,), _ = descent.minimise(
-            partial(loss, weight), best[None], problem.low, problem.high, evaluations=_EVALUATIONS
+        found, _ = descent.minimise_steep(
+            partial(loss, weight), best, problem.low, problem.high, evaluations=_EVALUATIONS
         )
         if System(problem, plain.but(found)).misfit() > free.misfit() + _AFFORDABLE:
             break

@@ -1,7 +1,6 @@
 """Known signs, by expectation propagation (GPML, section 3.6): each becomes Gaussian pseudo-measurements."""
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -9,28 +8,37 @@ from torch import Tensor
 from leadline_services import deadline
 from leadline_services.models.exact import factorise
 from leadline_services.models.hybrid import tuning
+from leadline_services.models.hybrid.operators import Functionals
 from leadline_services.models.hybrid.system import Belief, Problem, System
 
 _SWEEPS, _DAMPING = 30, 0.3
-_SOFTNESS = 0.02  # of the step at 0, in the residual's usual doubt
+_SOFTNESS = 0.02  # of the step at 0, in standard deviations of the residual
 _LEAST_PRECISION = 1e-9
 _INTOLERABLE = 16.0  # a rise in the measurements' chi-square: one of them moved by four standard deviations
 
 
 def imposed(problem: Problem, belief: Belief) -> Belief:
     """With every sign that the measurements do not contradict."""
-    for at, collocation in enumerate(problem.collocations):
-        if not collocation.statement.is_sign:
-            continue
-        system, around = System(problem, belief), tuning.linearised(problem, belief, [at]).around[at]
-        functionals, targets, _ = collocation.linearised(around, problem.units, system.constants)
-        explained = system.whiten(system.kernel.between(functionals, system.known).mT)
-        covariance = system.kernel.between(functionals, functionals) - explained.mT @ explained
-        sites = _sites(explained.mT @ system.whitened - targets, covariance)
-        signed = replace(belief, around={**belief.around, at: around}, sites={**belief.sites, at: sites})
-        if sites.isfinite().all() and _chi_square(System(problem, signed)) < _chi_square(system) + _INTOLERABLE:
-            belief = signed
-    return belief
+    stated = [at for at, each in enumerate(problem.collocations) if each.statement.is_sign]
+    if not stated:
+        return belief
+    system = System(problem, belief)
+    tolerable = _chi_square(system) + _INTOLERABLE
+    alone = {at: _signed(system, [at]) for at in stated}
+    kept = [at for at, signed in alone.items() if _chi_square(System(problem, signed)) < tolerable]
+    return _signed(system, kept) if len(kept) > 1 else alone[kept[0]] if kept else belief
+
+
+def _signed(system: System, statements: list[int]) -> Belief:
+    problem, belief = system.problem, system.belief
+    around = tuning.linearised(problem, belief, statements).around
+    parts = [problem.collocations[at].linearised(around[at], problem.units, system.constants) for at in around]
+    functionals, targets = Functionals.joined(part[0] for part in parts), torch.cat([part[1] for part in parts])
+    explained = system.whiten(system.kernel.between(functionals, system.known).mT)
+    covariance = system.kernel.between(functionals, functionals) - explained.mT @ explained
+    found = sites(explained.mT @ system.whitened - targets, covariance)
+    each = torch.split(found, [part[0].count for part in parts], dim=1)
+    return Belief(belief.hyperparameters, {**belief.around, **around}, dict(zip(around, each, strict=True)))
 
 
 def _chi_square(system: System) -> float:
@@ -38,10 +46,10 @@ def _chi_square(system: System) -> float:
     return float((system.solved[data].square() * system.noises[data]).sum())
 
 
-def _sites(mean: Tensor, covariance: Tensor) -> Tensor:
+def sites(mean: Tensor, covariance: Tensor) -> Tensor:
     """[2, m]: values and precisions which, if measured, would do what knowing that all m are positive does."""
-    unit = covariance.diagonal().clamp_min(0).mean().sqrt().clamp_min(1e-9)
-    mean, covariance = mean / unit, covariance / unit**2
+    unit = covariance.diagonal().clamp_min(1e-12).sqrt()
+    mean, covariance = mean / unit, covariance / torch.outer(unit, unit)
     precision, pull = torch.full_like(mean, _LEAST_PRECISION), torch.zeros_like(mean)
     for _ in range(_SWEEPS):
         deadline.check()

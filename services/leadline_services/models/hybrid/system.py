@@ -25,9 +25,11 @@ from leadline_services.physics.knowledge import Knowledge
 _LENGTH = 0.45, 1.0, 0.02, 30.0
 _AMPLITUDE = 3.0, 2.0, 0.05, 1e3
 _NOISE = 0.03, 2.0, 1e-4, 2.0
-_SLACK = 3e-4, 1.5, 1e-5, 0.03  # by which a statement may miss, as a share of what it would without being known
-RANGE = 8.0  # an unknown's range in its hyperparameter, so that a step of 1 is as telling as in the others
+_SLACK = 1e-3, 1.5, 1e-5, 0.03  # by which a statement may miss, as a share of the usual size of its terms
+RANGE = 40.0  # an unknown's range in its hyperparameter, so that a step of 1 is as telling as in the others
 _LEAST_NOISE = 1e-8
+_STEEPNESS = 3.0  # the usual ratio of a derivative to the one below
+_ROUND_OFF = 1e-10  # of a variance
 
 
 class Problem:
@@ -100,21 +102,22 @@ class System:
         self.problem, self.belief = problem, belief
         self.hyperparameters = torch.from_numpy(belief.hyperparameters) if hyperparameters is None else hyperparameters
         self.kernel, self.constants = problem.kernel(self.hyperparameters), problem.constants(self.hyperparameters)
-        parts, targets, self.factors, slacks, floors = [], [], [], [], []
+        parts, targets, self.factors, noises = [], [], [], []
         for at, around in belief.around.items():
             functionals, target, factor = problem.collocations[at].linearised(around, problem.units, self.constants)
             offset, precision = belief.sites.get(at, (0, torch.inf))
             parts.append(functionals)
             targets.append(target + offset)
             self.factors.append(factor)
-            slacks.append((2 * self.hyperparameters[problem.sizes[0] + at]).exp().expand(len(target)))
-            floors.append((factor == 0).double() + 1 / precision)
+            size = sum((term.weights * _STEEPNESS ** sum(term.orders)) ** 2 for term in functionals.terms)
+            slack = (2 * self.hyperparameters[problem.sizes[0] + at]).exp()
+            noises.append(slack * size + (factor == 0) + 1 / precision)
         self.imposed = sum(map(len, targets))
         self.known = Functionals.joined([*parts, problem.measured])
         self.targets = torch.cat([*targets, problem.values])
         self.covariance = self.kernel.between(self.known, self.known)
-        self.noises = torch.cat([*floors, problem.noises(self.hyperparameters)])
-        self.noises = self.noises + torch.cat([*slacks, 0 * problem.values]) * self.covariance.diagonal()
+        self.noises = torch.cat([*noises, problem.noises(self.hyperparameters)])
+        self.noises = self.noises + _ROUND_OFF * self.covariance.diagonal()
 
     @cached_property
     def factor(self) -> Tensor:
@@ -138,24 +141,17 @@ class System:
     def readings(self, collocation: Collocation) -> Tensor:
         return self.mean(Functionals.joined([collocation.probes])).reshape(collocation.shape)
 
-    @cached_property
-    def _strain(self) -> float:
-        """Above 0 if the kernel finds the physics alone more surprising than it should, say by too long a length."""
-        return max(float(self.whitened[: self.imposed].square().sum()) - self.imposed, 0)
-
     def misfit(self) -> float:
         """-log p(measurements | physics), less a constant."""
         data = slice(self.imposed, None)
-        return (
-            float(self.whitened[data].square().sum() / 2 + self.factor.diagonal()[data].log().sum()) + self._strain / 2
-        )
+        return float(self.whitened[data].square().sum() / 2 + self.factor.diagonal()[data].log().sum())
 
     def slope(self) -> Array:
         """Of the misfit. Each of the two likelihoods has d/dK = (K⁻¹ - a aᵀ) / 2 and d/dy = a (GPML, eq. 5.9)."""
         is_physics = torch.arange(len(self.targets)) < self.imposed
         unit = torch.eye(len(self.targets), dtype=torch.float64)[:, self.imposed :]
         columns = self._unwhiten(torch.cat([(self.whitened * is_physics)[:, None], unit], dim=1))
-        alone, of_data = columns[:, 0] * (not self._strain), columns[:, 1:]
+        alone, of_data = columns[:, 0], columns[:, 1:]
         by_covariance = (of_data @ of_data.mT - torch.outer(self.solved, self.solved) + torch.outer(alone, alone)) / 2
         total = (by_covariance * self.covariance).sum() + by_covariance.diagonal() @ self.noises
         (slope,) = torch.autograd.grad(total + (self.solved - alone) @ self.targets, self.hyperparameters)

@@ -1,7 +1,8 @@
 """Tunes the kernel and the unknown constants, and finds which equations the measurements contradict."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 import numpy as np
 import torch
@@ -11,9 +12,11 @@ from leadline_services import deadline, descent
 from leadline_services.models.hybrid.system import RANGE, Belief, Problem, System
 from leadline_services.parameters import Array
 
-_COLD_EVALUATIONS, _WARM_EVALUATIONS = 30, 12
+_COLD_EVALUATIONS, _WARM_EVALUATIONS = 40, 15
 _ROUNDS, _NEWTON_STEPS, _SETTLED = 3, 6, 1e-3  # for nonlinear equations
-_SCANNED_EACH, _MOST_SCANNED = 6, 32  # values of the unknowns to start from
+_SCANNED_EACH, _MOST_SCANNED = 12, 32  # values of the unknowns to start from
+_LOOSER = 3.0  # as a logarithm of the slack
+_FEWEST_TO_CONTRADICT = 4  # measurements, beyond one for each unknown
 _BENEFIT_OF_DOUBT = 3.0  # log odds for an equation that the user has stated
 
 
@@ -33,7 +36,9 @@ def screened(problem: Problem, plain: Fit, earlier: Array | None) -> Belief:
     kept = {at for at, each in enumerate(problem.collocations) if not each.statement.is_sign}
     if not kept:
         return plain.belief
-    fit = _first(problem, plain, kept, earlier)
+    fit = whole = _first(problem, plain, kept, earlier)
+    if len(problem.values) < problem.sizes[2] + _FEWEST_TO_CONTRADICT:
+        return whole.belief
     best, lowest, price = fit, fit.loss, 0.0
     while kept:
         price += _BENEFIT_OF_DOUBT
@@ -47,6 +52,9 @@ def screened(problem: Problem, plain: Fit, earlier: Array | None) -> Belief:
             best, lowest = fit, fit.loss + price
         elif best.loss < plain.loss + _BENEFIT_OF_DOUBT:
             break
+    if best is not whole:  # it may owe its lead to having been tuned for longer
+        again = tuned(problem, whole.belief.but(_kernel_from(problem, best, whole)), _COLD_EVALUATIONS)
+        best = again if again.loss < lowest else best
     return best.belief
 
 
@@ -72,20 +80,34 @@ def settled(problem: Problem, belief: Belief) -> Belief:
 def _first(problem: Problem, plain: Fit, kept: Collection[int], earlier: Array | None) -> Fit:
     """From the best of a few starts."""
     belief = linearised(problem, plain.belief, kept)
-    starts = [plain.belief.hyperparameters, problem.prior_mean]
-    if unknowns := problem.sizes[2]:
-        count = min(_SCANNED_EACH * unknowns, _MOST_SCANNED)
-        places = RANGE * qmc.LatinHypercube(unknowns, rng=0).random(count)
-        starts += [np.append(starts[0][:-unknowns], place) for place in places]
-    scored = [_scored(problem, belief.but(start)) for start in starts + ([] if earlier is None else [earlier])]
-    start = min(scored, key=lambda fit: fit.loss)
-    is_warm = earlier is not None and start is scored[-1]
-    return tuned(problem, start.belief, _WARM_EVALUATIONS if is_warm else _COLD_EVALUATIONS + 4 * unknowns)
+    warm = [] if earlier is None else [_scored(problem, belief.but(earlier))]
+    if warm and warm[0].loss < plain.loss:
+        return tuned(problem, warm[0].belief, _WARM_EVALUATIONS + 2 * problem.sizes[2])
+    starts = [belief.but(start) for start in (belief.hyperparameters, problem.prior_mean)]
+    scored = [_scored(problem, start) for start in ([_matched(problem, starts)] if problem.sizes[2] else starts)]
+    start = min(scored + warm, key=lambda fit: fit.loss)
+    return tuned(problem, start.belief, _COLD_EVALUATIONS + 4 * problem.sizes[2])
+
+
+def _matched(problem: Problem, starts: Sequence[Belief]) -> Belief:
+    """One of the starts with the unknowns alone tuned, from a scan and under loose physics.
+
+    Tuned together with wrong unknowns, the kernel would find a way round the physics instead.
+    """
+    unknowns, loosening = problem.sizes[2], np.repeat([0, _LOOSER, 0], problem.sizes)
+    places = RANGE * qmc.LatinHypercube(unknowns, rng=0).random(min(_SCANNED_EACH * unknowns, _MOST_SCANNED))
+    scan = (
+        _scored(problem, start.but(np.append(start.hyperparameters[:-unknowns], place) + loosening))
+        for start, place in zip(cycle(starts), places)
+    )
+    best = min(scan, key=lambda fit: fit.loss).belief
+    found = _descend(problem, best, _WARM_EVALUATIONS + 2 * unknowns, held=sum(problem.sizes[:2])).belief
+    return found.but(found.hyperparameters - loosening)
 
 
 def _without_suspect(problem: Problem, fit: Fit, plain: Fit) -> Fit:
     """A wrong equation has bent the hyperparameters, so each omission is also judged on the unaided ones."""
-    unbent = np.append(plain.belief.hyperparameters[: problem.sizes[0]], fit.belief.hyperparameters[problem.sizes[0] :])
+    unbent = _kernel_from(problem, plain, fit)
     lines = {at: problem.collocations[at].statement.line for at in fit.belief.around}
     options = [
         Belief(hyperparameters, {at: each for at, each in fit.belief.around.items() if lines[at] != line}, {})
@@ -93,6 +115,11 @@ def _without_suspect(problem: Problem, fit: Fit, plain: Fit) -> Fit:
         for hyperparameters in (fit.belief.hyperparameters, unbent)
     ]
     return min((_scored(problem, option) for option in options), key=lambda each: each.loss)
+
+
+def _kernel_from(problem: Problem, source: Fit, others: Fit) -> Array:
+    own = problem.sizes[0]
+    return np.append(source.belief.hyperparameters[:own], others.belief.hyperparameters[own:])
 
 
 def tuned(problem: Problem, belief: Belief, evaluations: int) -> Fit:
@@ -112,13 +139,15 @@ def _scored(problem: Problem, belief: Belief) -> Fit:
     return Fit(belief, System(problem, belief).misfit() + problem.surprise(belief.hyperparameters)[0])
 
 
-def _descend(problem: Problem, belief: Belief, evaluations: int) -> Fit:
-    def loss(rows: Array) -> tuple[Array, Array]:
-        system = System(problem, belief, torch.tensor(rows[0], requires_grad=True))
-        surprise, slope = problem.surprise(rows[0])
-        return np.array([system.misfit() + surprise]), (system.slope() + slope)[None]
+def _descend(problem: Problem, belief: Belief, evaluations: int, held: int = 0) -> Fit:
+    """The first `held` hyperparameters stay as they are."""
 
-    found, lowest = descent.minimise(
-        loss, belief.hyperparameters[None], problem.low, problem.high, evaluations=evaluations
-    )
-    return Fit(belief.but(found[0]), float(lowest[0]))
+    def loss(hyperparameters: Array) -> tuple[float, Array]:
+        system = System(problem, belief, torch.tensor(hyperparameters, requires_grad=True))
+        surprise, slope = problem.surprise(hyperparameters)
+        return system.misfit() + surprise, system.slope() + slope
+
+    start = belief.hyperparameters
+    low, high = (np.append(start[:held], bound[held:]) for bound in (problem.low, problem.high))
+    found, lowest = descent.minimise_steep(loss, start, low, high, evaluations=evaluations)
+    return Fit(belief.but(found), lowest)

@@ -1,0 +1,1 @@
+"""What knowing the physics gains."""
