@@ -118,3 +118,12 @@ def test_quick_commands_import_nothing_heavy(server, line):
     imported = {row.rpartition("|")[2].strip().partition(".")[0] for row in report.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "numpy", "sqlalchemy", "leadline_services"}
+
+
+def test_assess_shows_the_sources_before_any_result(cli, client, campaign, spec):
+    for at, trial in enumerate(campaign.suggest(6)):
+        campaign.report(trial.id, {"yield": at})
+    heir = client.create(spec | {"name": f"{campaign.name}-next", "transfer_from": [campaign.name]})
+    shown = cli(f"assess {heir.name}").stdout
+    assert "yield: learnt from 1 source" in shown
+    assert campaign.name in shown

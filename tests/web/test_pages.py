@@ -226,3 +226,11 @@ def test_the_model_page_reports_the_physics_as_text(page, url, client, name):
     visit(page, url, "model", name)
     expect(page.get_by_role("region", name="Equations")).to_contain_text(equation)
     expect(page.get_by_role("alert")).to_contain_text(f"The data contradict {equation}")
+
+
+def test_the_model_page_reports_the_sources_as_text_before_any_result(page, url, client, name):
+    source = client.create(spec(f"{name}{MARKUP}"[:100]))
+    source.add_many(NewTrial({"x": x}, {"y": x}) for x in (0, 0.5, 1))
+    client.create(spec(name, transfer_from=[source.name])).findings()
+    visit(page, url, "model", name)
+    expect(page.get_by_role("region", name="Sources of y")).to_contain_text(source.name)

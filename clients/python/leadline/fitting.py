@@ -3,16 +3,14 @@
 import math
 import os
 from collections.abc import Iterable
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from leadline import limits, messages, scalars, specs
 from leadline.errors import InvalidArgument
-from leadline.sheets import columns, layout
+from leadline.sheets import columns
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import CHECK_ORIGINS
 from leadline.vocabulary import Vocabulary
 
 
@@ -51,7 +49,7 @@ def request(
     document["parameters"] = [each for each in document.get("parameters", ()) if len(each) > 1]
     vocabulary = Vocabulary.of(document)
     written = api.FitTableRequest(
-        data=_as_run(_table(data, vocabulary, decimal, "data")),
+        data=columns.as_run(_table(data, vocabulary, decimal, "data")),
         physics=declared.physics if declared.HasField("physics") else None,
         parameters=declared.parameters,
         results=vocabulary.results,
@@ -77,7 +75,7 @@ def _table(source: object, vocabulary: Vocabulary, decimal: str | None, field: s
         path = f"{field}.{name}"
         cells = listed(given, path)
         limits.at_most(len(cells), limits.TRIALS, "rows", path)
-        filled = [cell for cell in cells if not _is_blank(cell)]
+        filled = [cell for cell in cells if not columns.is_blank(cell)]
         if name not in vocabulary.choices and 2 * sum(map(scalars.is_number, filled)) >= len(filled):
             numbers = (
                 math.nan if cell is None else scalars.number(cell, f"{path}[{at}]") for at, cell in enumerate(cells)
@@ -86,39 +84,7 @@ def _table(source: object, vocabulary: Vocabulary, decimal: str | None, field: s
         else:
             choices = vocabulary.choices.get(name, ())
             table.columns.add(
-                name=name, texts=["" if _is_blank(cell) else scalars.choice(cell, choices, path) for cell in cells]
+                name=name,
+                texts=["" if columns.is_blank(cell) else scalars.choice(cell, choices, path) for cell in cells],
             )
     return table
-
-
-def _as_run(table: space_pb2.Table) -> space_pb2.Table:
-    """Of a campaign's export, what the campaign's own model learns from. Any other table stays as it is."""
-    cells: dict[str, list[Any]] = {each.name: [*each.numbers, *each.texts] for each in table.columns}
-    if layout.SOURCE not in cells or len(set(map(len, cells.values()))) > 1:
-        return table
-
-    def own(name: str) -> list[Any]:  # with an underscore if the campaign has that name too
-        return cells.pop(f"_{name}" if f"_{name}" in cells else name, None) or [""] * count
-
-    count = len(cells[layout.SOURCE])
-    marks = {name: own(name) for name in (layout.TRIAL, layout.STATE, layout.REASON, layout.EXCLUDED, *layout.NOTES)}
-    standings = zip(marks[layout.STATE], marks[layout.EXCLUDED], marks["origin"], strict=True)
-    kept = [
-        state == "completed" and not str(mark).startswith("yes") and origin not in CHECK_ORIGINS
-        for state, mark, origin in standings
-    ]
-    learnt = space_pb2.Table()
-    for column in table.columns:
-        if column.name in cells and not column.name.startswith((layout.LABEL, layout.ACTUAL, layout.SOURCE)):
-            pairs = zip(cells[column.name], cells.get(layout.ACTUAL + column.name, [None] * count), strict=True)
-            run = [
-                planned if actual == "" or _is_blank(actual) else actual for planned, actual in compress(pairs, kept)
-            ]
-            learnt.columns.add(
-                name=column.name, texts=map(str, run) if column.texts else (), numbers=() if column.texts else run
-            )
-    return learnt
-
-
-def _is_blank(cell: object) -> bool:
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))

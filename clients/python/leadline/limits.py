@@ -18,6 +18,7 @@ UNKNOWNS = 20
 DERIVATIVE_ORDER = 4
 PHYSICS_RESULTS = 20
 PHYSICS_TERMS = 400  # values and derivatives in all equations; an integral has 12 for each of its own
+SOURCES = 100
 DESCRIPTORS = 5_000  # of one parameter
 LEVELS = 10_000  # listed values or choices of one parameter
 TRIALS = 50_000  # in one campaign

@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 
 from leadline import scalars, values
 from leadline.errors import InvalidArgument, quoted, unknown
-from leadline.v1 import campaign_pb2, model_pb2, space_pb2
+from leadline.v1 import campaign_pb2, model_pb2, space_pb2, transfer_pb2
 from leadline.v1 import coordinator_pb2 as api
 
 Choices = Mapping[str, Collection[str]]  # of each categorical parameter
@@ -269,7 +269,20 @@ def read_findings(findings: model_pb2.Findings) -> values.Findings:
         report.method,
         report.weight,
     )
-    return values.Findings(physics if findings.HasField("physics") else None)
+    transfer = {each.name: _read_transfer(each) for each in findings.transfer}
+    return values.Findings(physics if findings.HasField("physics") else None, transfer)
+
+
+def _read_transfer(report: transfer_pb2.TransferReport) -> values.TransferReport:
+    directions = [
+        values.Direction(each.share, {part.parameter: part.weight for part in each.loadings})
+        for each in report.directions
+    ]
+    sources = {
+        each.name: values.SourceWeight(each.rows, each.weight, each.agreement if each.HasField("agreement") else None)
+        for each in report.sources
+    }
+    return values.TransferReport(report.method, len(directions), directions, report.error, sources, report.set_aside)
 
 
 def read_fit(fit: api.FitTableResponse) -> values.Fit:

@@ -14,6 +14,8 @@ from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.vocabulary import Vocabulary
 
+_SHEETS = (".csv", ".tsv", ".txt")
+
 
 def load(source: object) -> campaign_pb2.CampaignSpec:
     if isinstance(source, campaign_pb2.CampaignSpec):
@@ -41,6 +43,8 @@ def changes(document: Mapping[str, object], current: Mapping[str, Any]) -> tuple
         mask[mask.index("time_limit")] = "simulator.time_limit"
     spec = campaign_pb2.CampaignSpec()
     _Filler(Path(), current).fill_whole(spec, document, "")
+    if spec.sources and "sources" not in mask:
+        mask.append("sources")
     return spec, mask
 
 
@@ -55,6 +59,7 @@ class _Filler:
 
     Values are a mapping. A Table, or a parameter's descriptors, may be a CSV's path, and candidates a list of settings.
     The shape of `deposition` may be an outline's path, and then becomes the simulator's table.
+    An item of `transfer_from` may be a CSV's path, and then adds to the sources.
     """
 
     def __init__(self, folder: Path, current: Mapping[str, Any] | None = None) -> None:
@@ -62,6 +67,7 @@ class _Filler:
         self._current = current or {}  # the campaign, when only some of its keys are given
         self._tables: list[tuple[space_pb2.Table, object, str]] = []
         self._descriptors: list[tuple[space_pb2.Parameter, Path, str]] = []
+        self._sources: list[tuple[campaign_pb2.SourceTable, bool]] = []  # files, and whether more than a path was given
 
     def fill_whole(self, message: Message, document: object, path: str) -> None:
         self._fill(message, document, path)
@@ -70,12 +76,49 @@ class _Filler:
             campaign = {**self._current, **messages.read_document(message)}
             for table, source, field in self._tables:
                 table.CopyFrom(self._table(source, campaign, field))
+        if self._sources and isinstance(message, campaign_pb2.CampaignSpec):
+            self._read_sources(message)
         for parameter, file, field in self._descriptors:
             from leadline.sheets import descriptors
 
             if not parameter.choices:
                 raise InvalidArgument(f"is for choices, and {quoted(parameter.name)} has none; list them", field=field)
             parameter.descriptors.extend(descriptors.read(file, parameter))
+
+    def _read_sources(self, spec: campaign_pb2.CampaignSpec) -> None:
+        """A file is not read if `sources` has it, or if it is gone and the campaign has it."""
+        given = {source.name for source in spec.sources}
+        declared = Vocabulary.of({**self._current, **messages.read_document(spec)})
+        for source, is_described in self._sources:
+            if source.name in given:
+                continue
+            given.add(source.name)
+            file = self._folder / source.name
+            stored = [each for each in self._current.get("sources", ()) if each["name"] == source.name]
+            if stored and not is_described:
+                source.objectives.extend(space_pb2.Objective(**goal) for goal in stored[0].get("objectives", ()))
+            if stored and not file.exists():
+                for each in stored:
+                    spec.sources.add(name=source.name, family=each.get("family", ""), objectives=source.objectives)
+            else:
+                from leadline.sheets import sources
+
+                spec.sources.extend(sources.read(file, source, declared))
+
+    def _source_name(self, item: object, path: str) -> object:
+        source = campaign_pb2.SourceTable()
+        if isinstance(item, Mapping):
+            for key in item.keys() - {"file", "objectives"}:
+                raise InvalidArgument(unknown("key", str(key), ("file", "objectives")), field=path)
+            if not isinstance(file := item.get("file"), str | os.PathLike):
+                raise scalars.wrong(file, "the path of a CSV file", f"{path}.file")
+            self._fill(source, {"name": os.fspath(file), "objectives": item.get("objectives")}, path)
+        elif isinstance(item, os.PathLike) or (isinstance(item, str) and item.lower().endswith(_SHEETS)):
+            source.name = scalars.text(os.fspath(item), path)
+        else:
+            return item
+        self._sources.append((source, isinstance(item, Mapping)))
+        return source.name
 
     def _table(self, source: object, campaign: Mapping[str, Any], field: str) -> space_pb2.Table:
         declared = Vocabulary.of(campaign)
@@ -130,7 +173,10 @@ class _Filler:
             if isinstance(value, str | bytes | Mapping | set | frozenset) or not isinstance(value, Iterable):
                 raise scalars.wrong(value, "a list", path)
             for at, item in enumerate(value):
-                if field.message_type is None:
+                if field.name == "transfer_from":
+                    limits.at_most(at + 1, limits.SOURCES, "sources or more", path)
+                    target.append(_scalar(field, self._source_name(item, f"{path}[{at}]"), f"{path}[{at}]"))
+                elif field.message_type is None:
                     target.append(_scalar(field, item, f"{path}[{at}]"))
                 else:
                     self._fill(target.add(), item, f"{path}[{at}]")

@@ -198,10 +198,38 @@ class PhysicsReport:
 
 
 @dataclass(frozen=True)
+class Direction:
+    """One coordinate of a latent space."""
+
+    share: float  # of the sources' variation
+    loadings: dict[str, float]  # the parameters that make up nine tenths of it, the largest first
+
+
+@dataclass(frozen=True)
+class SourceWeight:
+    rows: int
+    weight: float  # negative if it is followed in reverse
+    agreement: float | None  # Kendall's tau with the results so far; None until there are two
+
+
+@dataclass(frozen=True)
+class TransferReport:
+    """What the sources tell of one result."""
+
+    method: str
+    dimension: int  # of the latent space; 0 for the method "ensemble"
+    directions: list[Direction]
+    error: float  # on held-out rows of the sources, in their standard deviations
+    sources: dict[str, SourceWeight]
+    set_aside: bool  # none of them helps, so the default model is used
+
+
+@dataclass(frozen=True)
 class Findings:
     """What a fit found out about the model as a whole."""
 
     physics: PhysicsReport | None = None
+    transfer: dict[str, TransferReport] = field(default_factory=dict)  # by result
 
 
 @dataclass(frozen=True)

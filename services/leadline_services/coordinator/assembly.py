@@ -44,6 +44,7 @@ def coordinator(
         servicer = Coordinator(store, services)
         server = Server({SERVICE: servicer}, host=host, port=port, instance=instance)
         stack.callback(server.stop, DRAIN_SECONDS)
+        stack.callback(servicer.priors.stop)
         url = ""
         if site:
             # Imported here so that a command with embedded services does not pay for it.
@@ -51,6 +52,7 @@ def coordinator(
 
             url = stack.enter_context(pages(site, store, host, port, server.address))
         if drive_loops:
+            servicer.priors.start()
             servicer.driver.start()
             stack.callback(servicer.driver.stop)
         yield server.address, url

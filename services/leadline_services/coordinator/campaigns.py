@@ -1,23 +1,29 @@
 """Creating, updating, pausing and describing campaigns."""
 
 from leadline import limits
-from leadline.errors import AlreadyExists, quoted
+from leadline.errors import AlreadyExists, Unavailable, quoted
 from leadline.v1 import campaign_pb2
 from leadline_services.coordinator import offers, ranking, revisions
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.evidence import Evidence
 from leadline_services.coordinator.lifecycle import CHECKING, State
+from leadline_services.coordinator.sources import Inheritance
 from leadline_services.coordinator.store.books import Books
 from leadline_services.coordinator.store.ledger import Ledger
 
 _SHOWN = 600  # characters, so that an error's remedy is not cut off
 
 
-def create(books: Books, definition: Definition) -> Ledger:
+def create(books: Books, definition: Definition, inherited: Inheritance | None) -> Ledger:
+    """Nothing is `inherited` if the campaign was seen to exist."""
     spec = definition.spec
     existing = books.find(spec.name)
     if existing is None:
         ledger = books.create(definition)
+        if spec.transfer_from:
+            if inherited is None:
+                raise Unavailable("a campaign of this name has just been deleted; try again")
+            ledger.inherit(inherited.copies, inherited.trainings)
         ledger.record([("created", None, "")])
         return ledger
     if changes := revisions.differences(existing.definition, definition):
@@ -27,10 +33,11 @@ def create(books: Books, definition: Definition) -> Ledger:
     return existing
 
 
-def update(ledger: Ledger, definition: Definition) -> list[str]:
+def update(ledger: Ledger, definition: Definition, inherited: Inheritance) -> list[str]:
     """Says what changed."""
     if changes := revisions.differences(ledger.definition, definition):
         ledger.redefine(definition)
+        ledger.inherit(inherited.copies, inherited.trainings)
         ledger.record([("updated", None, _listed(changes, limits.REASON_LENGTH))])
     return changes
 

@@ -21,7 +21,10 @@ _LEADERS = 3  # to check, where neither the spec nor the simulator says
 
 def completed(spec: CampaignSpec, services: Services) -> CampaignSpec:
     limits.at_most(len(spec.families), limits.FAMILIES, "families", "families")
-    whole = copied(spec)
+    limits.at_most(len(spec.sources), limits.SOURCES * limits.FAMILIES, "tables", "sources")
+    whole, listed = copied(spec), set(spec.transfer_from)
+    whole.transfer_from.extend(dict.fromkeys(each.name for each in spec.sources if each.name not in listed))
+    limits.at_most(len(whole.transfer_from), limits.SOURCES, "sources", "transfer_from")
     for path, holder in _holders(whole):
         if any(parameter.HasField("stages") or parameter.HasField("max_change") for parameter in holder.parameters):
             stages = profiles.expanded(holder.parameters, path)

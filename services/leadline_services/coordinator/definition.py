@@ -28,6 +28,11 @@ class Definition:
     def has_families(self) -> bool:
         return bool(self.spec.families)
 
+    @cached_property
+    def transfers(self) -> bool:
+        """Whether its model makes use of sources."""
+        return bool(self.spec.transfer_from) and self.spec.model in ("", "latent")
+
     @property
     def has_ending(self) -> bool:
         """Whether its loop has something left to do after the last trial."""
@@ -72,6 +77,8 @@ class Definition:
         summary.ClearField("candidates")
         if self.closed_loop:
             summary.simulator.ClearField("table")
+        for source in summary.sources:
+            source.ClearField("data")
         return copied(summary)  # a message keeps the memory of what it once held
 
     @cached_property
@@ -136,7 +143,8 @@ def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
         parsed = equations.share(spec.physics, parsed, [name for name, _ in results])
     _check_sizes(spec)
     _check_expert(spec)
-    catalogue.model(spec.model, spec, "model")
+    _check_sources(spec)
+    catalogue.models(spec.model, spec, "model")
     strategy = catalogue.strategy(spec.strategy, "strategy")
     return Definition(spec, parsed, goals, tuple(name for name, _ in results), strategy)
 
@@ -165,3 +173,19 @@ def _check_expert(spec: campaign_pb2.CampaignSpec) -> None:
     if expert.HasField("timeout") and not 0 < expert.timeout <= _LONGEST_TIMEOUT:
         problem = f"is {expert.timeout:g}; give seconds, above 0 and up to {_LONGEST_TIMEOUT:g}, or leave it out"
         raise InvalidArgument(problem, field="expert.timeout")
+
+
+def _check_sources(spec: campaign_pb2.CampaignSpec) -> None:
+    for at, name in enumerate(spec.transfer_from):
+        field = f"transfer_from[{at}]"
+        if checks.name(name, field, limits.TEXT_LENGTH) == spec.name:
+            raise InvalidArgument("is this campaign itself; name an earlier one", field=field)
+        if name in spec.transfer_from[:at]:
+            raise InvalidArgument(f"{quoted(name)} is listed twice; remove one", field=field)
+    seen = set()
+    for at, source in enumerate(spec.sources):
+        if (key := (source.name, source.family.casefold())) in seen:
+            raise InvalidArgument(f"{quoted(source.name)} is given twice; remove one", field=f"sources[{at}]")
+        if not source.data.columns:
+            raise InvalidArgument("is missing; give the table, or the path of a CSV file", field=f"sources[{at}].data")
+        seen.add(key)

@@ -1,7 +1,6 @@
 """Keeps each closed loop stepping, in a thread of its own, for as long as it has something to do."""
 
 import logging
-import math
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +9,7 @@ from functools import partial
 from leadline import errors
 from leadline_services import deadline
 from leadline_services.coordinator import campaigns
+from leadline_services.coordinator.callers import Caller
 from leadline_services.coordinator.loop import Loop, Next
 from leadline_services.coordinator.store.books import Store
 
@@ -24,7 +24,7 @@ class Driver:
         self._store = store
         self._loop = loop
         self._threads: dict[str, threading.Thread] = {}
-        self._callers: set[_Caller] = set()
+        self._callers: set[Caller] = set()
         self._stopping = threading.Event()
         self._nudged = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, name="leadline-loops", daemon=True)
@@ -79,7 +79,7 @@ class Driver:
             pass
 
     def _attempt(self, uid: str, work: Callable[[], Next]) -> Next:
-        self._callers.add(caller := _Caller(self._stopping))
+        self._callers.add(caller := Caller(self._stopping))
         deadline.caller.set(caller)
         try:
             after = work()
@@ -109,25 +109,3 @@ class Driver:
                     campaigns.pause(ledger, f"the loop cannot go on: {failure}")
         except errors.Error as error:
             self.waiting_for[uid] = str(error)
-
-
-class _Caller:
-    """Stands for a caller during one step, so that stopping the driver cancels the calls that the step makes."""
-
-    def __init__(self, stopping: threading.Event) -> None:
-        self._stopping = stopping
-        self._callbacks: list[Callable[[], None]] = []
-
-    def is_active(self) -> bool:
-        return not self._stopping.is_set()
-
-    def time_remaining(self) -> float:
-        return math.inf
-
-    def add_callback(self, callback: Callable[[], None]) -> bool:
-        self._callbacks.append(callback)
-        return self.is_active()
-
-    def hang_up(self) -> None:
-        for callback in self._callbacks:
-            callback()

@@ -10,7 +10,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from leadline.v1 import surrogate_pb2
+from leadline.v1 import model_pb2, surrogate_pb2
 from leadline_services import catalogue, tables
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.families import Family
@@ -88,11 +88,11 @@ class Evidence:
         together = sum(map(self.measured, self.family.governed)) if set(results) & set(self.family.governed) else 0
         return max(together, *map(self.measured, results)) >= FEWEST_TO_MODEL
 
-    def fit_request(self, results: Sequence[str]) -> surrogate_pb2.FitRequest:
+    def fit_request(self, results: Sequence[str], prior: model_pb2.Prior | None = None) -> surrogate_pb2.FitRequest:
         """Asks for a model of what was really run."""
         spec, space = self.definition.spec, self.family.space
         completed, failed = self.teaching(State.COMPLETED), self.teaching(State.FAILED)
-        results = [*results, *(name for name in self.family.governed if name not in results)]
+        results = list(dict.fromkeys([*results, *self.family.governed, *(self.definition.decisive if prior else ())]))
         columns = {name: self.values(name)[completed] for name in results}
         sds = {name: self.stated_sds(name)[completed] for name in results}
         return surrogate_pb2.FitRequest(
@@ -102,6 +102,7 @@ class Evidence:
             objectives=spec.objectives,
             kind=catalogue.DEFAULT_MODEL if spec.model == catalogue.DEFAULT_MODEL else "",  # the data decide the rest
             physics=self.family.physics,
+            prior=prior,
         )
 
 

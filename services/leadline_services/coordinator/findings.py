@@ -14,6 +14,7 @@ from leadline_services.coordinator.checking import Checks
 from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Dossier, Evidence, gather
 from leadline_services.coordinator.fits import Fits
 from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.priors import Priors
 from leadline_services.coordinator.ranking import Ranking, Scores
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
@@ -22,7 +23,8 @@ from leadline_services.space import to_values
 
 
 class Findings:
-    def __init__(self, store: Store, surrogate: Backend[SurrogateServiceStub]) -> None:
+    def __init__(self, store: Store, surrogate: Backend[SurrogateServiceStub], priors: Priors) -> None:
+        self._priors = priors
         self._store = store
         self._surrogate = surrogate
         self._fits = Fits(surrogate)
@@ -50,6 +52,9 @@ class Findings:
     def assess(self, request: api.AssessModelRequest) -> api.AssessModelResponse:
         campaign, dossier = self._gather(request.campaign)
         evidence = _chosen(dossier, request.family, ())
+        if not evidence.can_predict(evidence.definition.results) and self._priors.prior(campaign, evidence):
+            findings = self._model(campaign, evidence, evidence.definition.decisive).findings
+            return api.AssessModelResponse(family=evidence.family.name, findings=findings)
         question = surrogate_pb2.AssessRequest(model=self._fit(campaign, evidence, evidence.definition.results))
         assessments = self._surrogate.call(lambda stub: stub.Assess, question).assessments
         return api.AssessModelResponse(
@@ -97,7 +102,11 @@ class Findings:
         if not evidence.can_predict(results):
             problem = f"{quoted(name or campaign.name)} has too few results for a model; report {FEWEST_TO_MODEL}"
             raise FailedPrecondition(problem, field="family" if name else "campaign")
-        return self._fits.fit(evidence.fit_request(results), campaign.warm_starts.get(name, ()))[0]
+        return self._model(campaign, evidence, results)
+
+    def _model(self, campaign: CampaignRow, evidence: Evidence, results: Sequence[str]) -> model_pb2.Model:
+        earlier = campaign.warm_starts.get(evidence.family.name, ())
+        return self._priors.fit(campaign, evidence, results, lambda request: self._fits.fit(request, earlier)[0])
 
     def _evaluate(
         self, model: model_pb2.Model, settings: Sequence[space_pb2.Setting]

@@ -12,6 +12,7 @@ from leadline_services.coordinator.evidence import Dossier, Evidence
 from leadline_services.coordinator.families import Family
 from leadline_services.coordinator.fits import BRIEF_BYTES, Fits, WarmStart
 from leadline_services.coordinator.lifecycle import Origin, State, Trial
+from leadline_services.coordinator.priors import Priors
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
 from leadline_services.space import Setting, to_values
@@ -49,8 +50,9 @@ def entrants(definition: Definition, name: str, fixed: Sequence[space_pb2.Value]
 
 
 class Proposer:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, priors: Priors) -> None:
         self._services = services
+        self._priors = priors
         self.fits = Fits(services.surrogate)
 
     def propose(self, ledger: Ledger, dossier: Dossier | None, wanted: int, among: Entrants) -> Proposal:
@@ -127,10 +129,15 @@ class Proposer:
         definition, name = evidence.definition, evidence.family.name
         pending = evidence.teaching(State.PENDING)
         tried, modelled = ~pending, evidence.teaching(State.COMPLETED) | evidence.teaching(State.FAILED)
-        if definition.strategy.uses_model and (modelled.any() if name else evidence.can_predict(definition.decisive)):
+        if definition.strategy.uses_model and (
+            (modelled.any() if name else evidence.can_predict(definition.decisive))
+            or self._priors.prior(proposal.campaign, evidence)
+        ):
             fit = self.fits.fit_if_changed if name else self.fits.fit
             earlier = proposal.warm_starts.get(name, ())
-            model, proposal.warm_starts[name] = fit(evidence.fit_request(definition.decisive), earlier)
+            model, proposal.warm_starts[name] = self._priors.fit(
+                proposal.campaign, evidence, definition.decisive, lambda question: fit(question, earlier)
+            )
             request.model.CopyFrom(model)
             tried &= ~modelled | (evidence.actual != evidence.planned).any(axis=1)
         for table, chosen in ((request.pending, pending), (request.tried, tried)):

@@ -44,11 +44,23 @@ def merged(stored: CampaignSpec, request: api.UpdateCampaignRequest) -> Campaign
     same_simulator = spec.HasField("simulator") and spec.simulator.name == stored.simulator.name
     if same_simulator and stored.simulator.HasField("table") and not spec.simulator.HasField("table"):
         spec.simulator.table.CopyFrom(stored.simulator.table)  # GetCampaign leaves it out
+    if not mask & {"sources", "*"}:
+        spec.ClearField("sources")
+        spec.sources.extend(source for source in stored.sources if source.name in spec.transfer_from)
+    keep_source_data(spec, stored)
     if "objectives" in mask and not mask & {"results", "*"}:
         goals = {objective.name for objective in spec.objectives}
         declared = [*(objective.name for objective in stored.objectives), *stored.results]
         spec.results[:] = [name for name in declared if name not in goals]
     return spec
+
+
+def keep_source_data(spec: CampaignSpec, stored: CampaignSpec) -> None:
+    """Fills in the tables that GetCampaign leaves out."""
+    data = {(source.name, source.family): source.data for source in stored.sources}
+    for source in spec.sources:
+        if not source.HasField("data") and (source.name, source.family) in data:
+            source.data.CopyFrom(data[source.name, source.family])
 
 
 def choices_in_use(families: Iterable[Evidence]) -> Choices:
@@ -151,7 +163,9 @@ def _simulated(simulator: space_pb2.Simulator) -> tuple[object, ...]:
 def differences(old: Definition, new: Definition) -> list[str]:
     """Each in words, such as "budget from 40 to 60"."""
     changes = list(_differences(read_document(old.summary), read_document(new.summary), ""))
+    earlier = {(source.name, source.family): source.data for source in old.spec.sources}
     for name, before, after in (
+        *((f"sources.{s.name}", earlier.get((s.name, s.family), s.data), s.data) for s in new.spec.sources),
         ("candidates", old.spec.candidates, new.spec.candidates),
         ("simulator.table", old.spec.simulator.table, new.spec.simulator.table),
     ):

@@ -21,6 +21,7 @@ from leadline_services.coordinator import (
     pictures,
     regression,
     revisions,
+    sources,
     trials,
 )
 from leadline_services.coordinator.completion import completed
@@ -29,6 +30,7 @@ from leadline_services.coordinator.evidence import gather
 from leadline_services.coordinator.findings import Findings
 from leadline_services.coordinator.guidance import Guide
 from leadline_services.coordinator.loop import Loop
+from leadline_services.coordinator.priors import Priors
 from leadline_services.coordinator.proposals import Proposer
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Books, CampaignWrite, Store, WriteRequest
@@ -45,10 +47,11 @@ class Coordinator:
     def __init__(self, store: Store, services: Services) -> None:
         self._store = store
         self._services = services
-        self._proposer = Proposer(services)
+        self.priors = Priors(store, services.surrogate)
+        self._proposer = Proposer(services, self.priors)
         self._suggester = Suggester(store, self._proposer)
         self._guide = Guide(store, services, self._proposer, self._suggester)
-        self._findings = Findings(store, services.surrogate)
+        self._findings = Findings(store, services.surrogate, self.priors)
         self._loop = Loop(store, services, self._proposer, self._suggester)
         self.driver = Driver(store, self._loop)
 
@@ -78,7 +81,13 @@ class Coordinator:
             yield books.open(campaign)
 
     def _summarise(self, ledger: Ledger) -> campaign_pb2.Campaign:
-        return campaigns.describe(ledger, self.driver.waiting_for.get(ledger.campaign.uid, ""))
+        waiting_for = self.driver.waiting_for.get(ledger.campaign.uid) or self.priors.waiting_for(ledger)
+        return campaigns.describe(ledger, waiting_for)
+
+    def _inherit(self, defined: definition.Definition, earlier: Ledger | None = None) -> sources.Inheritance:
+        with self._store.read() as books:
+            copies = sources.copies(books, defined, earlier and books.find_by_uid(earlier.campaign.uid))
+        return sources.mapped(defined, copies)
 
     def _describe(self, ledger: Ledger, *, committed: bool = False) -> campaign_pb2.Campaign:
         campaign = self._summarise(ledger)
@@ -94,15 +103,19 @@ class Coordinator:
             existing = books.find(checks.name(spec.name, "name"))
         if existing:  # the file that it was last updated from does not list the choices that this retired
             spec = revisions.retiring(spec, existing.definition, revisions.retired_choices(existing.definition))
+            revisions.keep_source_data(spec, existing.definition.spec)
         defined = definition.parse(spec)
+        inherited = None if existing else self._inherit(defined)
         if not existing:
             self._proposer.require_feasible(defined)
 
         def create(books: Books) -> api.CreateCampaignResponse:
-            return api.CreateCampaignResponse(campaign=self._describe(campaigns.create(books, defined)))
+            return api.CreateCampaignResponse(campaign=self._describe(campaigns.create(books, defined, inherited)))
 
         answer = self._write(request, spec.name, api.CreateCampaignResponse, create)
         self.driver.nudge()
+        if defined.transfers:
+            self.priors.nudge()
         return answer
 
     def UpdateCampaign(self, request: api.UpdateCampaignRequest) -> api.UpdateCampaignResponse:
@@ -118,6 +131,7 @@ class Coordinator:
             revisions.retiring(completed(revisions.merged(stored.spec, request), self._services), stored, in_use)
         )
         revisions.require_readable(evidence, defined)
+        inherited = self._inherit(defined, seen)
         self._proposer.require_feasible(defined)
 
         def update(ledger: Ledger) -> api.UpdateCampaignResponse:
@@ -126,11 +140,13 @@ class Coordinator:
             if (ledger.campaign.uid, latest.revision, in_use_now) != (seen.campaign.uid, evidence.revision, in_use):
                 raise Unavailable("the campaign changed while the update was checked; try again")
             revisions.require_readable(latest, defined)
-            changes = campaigns.update(ledger, defined)
+            changes = campaigns.update(ledger, defined, inherited)
             return api.UpdateCampaignResponse(campaign=self._describe(ledger), changes=changes)
 
         answer = self._change(request, api.UpdateCampaignResponse, update)
         self.driver.nudge()
+        if defined.transfers:
+            self.priors.nudge()
         return answer
 
     def GetCampaign(self, request: api.GetCampaignRequest) -> api.GetCampaignResponse:

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
@@ -23,6 +23,7 @@ _LONGEST_CALL = 3600.0  # seconds, where the caller set no deadline
 _LONGEST_BRIEF_CALL = 60.0
 # A service gets this share of the caller's time, so that the caller hears which service was silent.
 _SHARE_OF_DEADLINE = 0.9
+_FAILURES = (grpc.FutureCancelledError, grpc.RpcError, ValueError, errors.Unavailable)
 _CHANNEL_OPTIONS = [
     ("grpc.max_receive_message_length", INTERNAL_MESSAGE_BYTES),
     ("grpc.enable_http_proxy", 0),
@@ -145,15 +146,20 @@ class Backend(Generic[Stub]):
                 pending = send.future(request, timeout=_patience(self._longest))
                 deadline.on_end(pending.cancel)
                 response = pending.result()
-        except grpc.FutureCancelledError:
-            raise errors.Cancelled("the call was cancelled") from None
-        except ValueError:  # gRPC's word for a closed channel: another call has just replaced a dead child
-            raise self._explained(errors.Unavailable("it is starting again")) from None
-        except grpc.RpcError as failure:
-            raise self._explained(status.from_rpc_error(failure)) from None
-        except errors.Unavailable as error:
-            raise self._explained(error) from None
+        except _FAILURES as failure:
+            raise self._explained(failure) from None
         return response
+
+    def stream(
+        self, method: "Callable[[Stub], grpc.UnaryStreamMultiCallable[Request, Response]]", request: Request
+    ) -> Iterator[Response]:
+        """Ends when the caller hangs up."""
+        try:
+            answers = method(self._stub())(request, timeout=_patience(self._longest))
+            deadline.on_end(answers.cancel)
+            yield from answers
+        except _FAILURES as failure:
+            raise self._explained(failure) from None
 
     def _stub(self) -> Stub:
         channel = self._location.channel(_patience(self._longest))
@@ -162,7 +168,13 @@ class Backend(Generic[Stub]):
             connected = self._connected = channel, self._stub_class(channel)
         return connected[1]
 
-    def _explained(self, error: errors.Error) -> errors.Error:
+    def _explained(self, failure: Exception) -> errors.Error:
+        if isinstance(failure, grpc.FutureCancelledError):
+            return errors.Cancelled("the call was cancelled")
+        if isinstance(failure, grpc.RpcError):
+            error = status.from_rpc_error(failure)
+        else:  # ValueError is gRPC's word for a closed channel: another call has just replaced a dead child
+            error = failure if isinstance(failure, errors.Error) else errors.Unavailable("it is starting again")
         if isinstance(error, errors.Unavailable | errors.DeadlineExceeded | errors.Cancelled):
             return errors.Unavailable(f"the {self._name} service did not answer ({error}); try again")
         return error

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from leadline.cli import model_views, terminal, views, words
-from leadline.cli.session import Session
+from leadline.cli.session import Session, learning
 from leadline.cli.words import CampaignName, Family, Labels, TrialId, Values
 
 Measured = Annotated[bool, Option("--measured", help="Take each measurement at its word, and fit no model.")]
@@ -72,8 +72,13 @@ def predict(session: Session, name: CampaignName, given: Values = None, family: 
 def assess(session: Session, name: CampaignName, family: Family = "") -> None:
     """Show how far the model can be trusted."""
     with terminal.working("Fitting the model"), session.campaign(name) as campaign:
-        assessments = campaign.assess(family=family)
-    session.answer(assessments, lambda: model_views.assessments(assessments))
+        with learning(campaign):
+            assessments = campaign.assess(family=family)
+        early = None if assessments else campaign.findings(family=family)  # sources tell something before any result
+    if early:
+        session.answer({"findings": early}, lambda: model_views.findings(early))
+    else:
+        session.answer(assessments, lambda: model_views.assessments(assessments))
 
 
 def slices(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from leadline.cli import terminal, views
-from leadline.values import Assessment, Estimate, Findings, PhysicsReport, Slices
+from leadline.values import Assessment, Estimate, Findings, PhysicsReport, Slices, TransferReport
 
 _BAR = 30  # characters
 
@@ -38,6 +38,25 @@ def assessments(shown: Mapping[str, Assessment]) -> None:
 def findings(shown: Findings) -> None:
     if shown.physics:
         physics(shown.physics)
+    for name, report in shown.transfer.items():
+        transfer(name, report)
+
+
+def transfer(name: str, report: TransferReport) -> None:
+    terminal.say()
+    latent = f", in {views.count(report.dimension, 'dimension')}" if report.dimension else ""
+    terminal.say(f"{name}: learnt from {views.count(len(report.sources), 'source')} by {report.method}{latent}")
+    if report.set_aside:
+        terminal.say("none of them helps, so they are set aside and the default model is used")
+    if report.directions:
+        inputs = [", ".join(f"{key} {part:+.2f}" for key, part in each.loadings.items()) for each in report.directions]
+        rows = [(at + 1, f"{each.share:.0%}", inputs[at]) for at, each in enumerate(report.directions)]
+        terminal.table(["direction", "share", "inputs"], rows)
+    lines = [
+        (source, each.rows, f"{each.weight:.2f}", "" if each.agreement is None else f"{each.agreement:.2f}")
+        for source, each in report.sources.items()
+    ]
+    terminal.table(["source", "rows", "weight", "agreement"], lines)
 
 
 def physics(report: PhysicsReport) -> None:

@@ -3,8 +3,9 @@
 import functools
 import inspect
 import os
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,13 +14,15 @@ from typer import Option
 
 from leadline.cli import terminal
 from leadline.defaults import DATABASE, FOLDER, FOLDER_VARIABLE, SERVER_VARIABLE
-from leadline.errors import InvalidArgument, NotFound
+from leadline.errors import Error, InvalidArgument, NotFound
 
 if TYPE_CHECKING:
     from leadline.client import Campaign, Client
     from leadline.locations import Address, DataFolder
 
 Command = Callable[..., None]
+
+_LEARNING_POLL_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,26 @@ class Session:
             terminal.say_json(value)
         else:
             readable()
+
+
+@contextmanager
+def learning(campaign: "Campaign") -> Iterator[None]:
+    """While a call waits for a campaign to learn from its sources, says how far that has got."""
+    done = threading.Event()
+
+    def tell() -> None:
+        told = ""
+        with suppress(Error):  # the call itself reports it
+            while not done.wait(_LEARNING_POLL_SECONDS):
+                if (status := campaign.status()).state == "active" and status.reason not in ("", told):
+                    terminal.note(told := status.reason)
+
+    if campaign.spec.get("transfer_from"):
+        threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def _session(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from leadline import limits
 from leadline.cli import spreadsheets, terminal, views, words
-from leadline.cli.session import Session
+from leadline.cli.session import Session, learning
 from leadline.cli.words import Actual, CampaignName, Family, Labels, Reason, Sds, TrialId, TrialIds, Values
 from leadline.errors import Error, FailedPrecondition, InvalidArgument, quoted
 from leadline.values import Report, Suggestions, Trial
@@ -44,7 +44,7 @@ def suggest(
     try:
         with ExitStack() as stack:
             plate = stack.enter_context(writer.new_file(csv)) if csv else None  # claimed before any trial is made
-            with terminal.working("Choosing trials"), session.campaign(name) as campaign:
+            with terminal.working("Choosing trials"), session.campaign(name) as campaign, learning(campaign):
                 fixed = words.parameters(fix, campaign.spec)
                 new = campaign.suggest(
                     count, fixed=fixed, family=family, labels=words.pairs(labels), request_id=session.request_id

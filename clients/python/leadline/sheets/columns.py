@@ -3,13 +3,16 @@
 import math
 from collections.abc import Collection, Mapping
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from leadline import files, scalars
 from leadline.errors import InvalidArgument, quoted
-from leadline.sheets import numerals, reader
+from leadline.sheets import layout, numerals, reader
 from leadline.sheets.reader import Sheet
 from leadline.v1 import space_pb2
+from leadline.values import CHECK_ORIGINS
 from leadline.vocabulary import Vocabulary
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a"})
@@ -91,13 +94,21 @@ def require_distinct(sheet: Sheet, meanings: Mapping[int, object]) -> None:
 
 
 def read_table(
-    path: Path, declared: Vocabulary, *, only_parameters: bool = False, decimal: str | None = None
+    path: Path,
+    declared: Vocabulary,
+    *,
+    only_parameters: bool = False,
+    decimal: str | None = None,
+    unread: tuple[str, ...] = (),
 ) -> space_pb2.Table:
-    """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers."""
+    """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers.
+
+    It is passed over if its name starts with one of `unread`.
+    """
     sheet = reader.read(path, declared.names)
     spelling = {scalars.fold(name): name for name in declared.names}
     names = [name if name in declared.names else spelling.get(scalars.fold(name), name) for name in sheet.names]
-    kept = dict(enumerate(names))
+    kept = {at: name for at, name in enumerate(names) if name in declared.names or not name.startswith(unread)}
     if only_parameters and declared.parameters:
         for name in declared.parameters:
             if name not in names:
@@ -124,3 +135,34 @@ def read_table(
 def mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.casefold() not in _MISSING]
     return not filled or 2 * sum(map(numerals.is_numeral, filled)) > len(filled)
+
+
+def as_run(table: space_pb2.Table) -> space_pb2.Table:
+    """Of a campaign's export, what the campaign's own model learns from. Any other table stays as it is."""
+    cells: dict[str, list[Any]] = {each.name: [*each.numbers, *each.texts] for each in table.columns}
+    if layout.SOURCE not in cells or len(set(map(len, cells.values()))) > 1:
+        return table
+
+    def own(name: str) -> list[Any]:  # with an underscore if the campaign has that name too
+        return cells.pop(f"_{name}" if f"_{name}" in cells else name, None) or [""] * count
+
+    count = len(cells[layout.SOURCE])
+    marks = {name: own(name) for name in (layout.TRIAL, layout.STATE, layout.REASON, layout.EXCLUDED, *layout.NOTES)}
+    standings = zip(marks[layout.STATE], marks[layout.EXCLUDED], marks["origin"], strict=True)
+    kept = [
+        state == "completed" and not str(mark).startswith("yes") and origin not in CHECK_ORIGINS
+        for state, mark, origin in standings
+    ]
+    learnt = space_pb2.Table()
+    for column in table.columns:
+        if column.name in cells and not column.name.startswith((layout.LABEL, layout.ACTUAL, layout.SOURCE)):
+            pairs = zip(cells[column.name], cells.get(layout.ACTUAL + column.name, [None] * count), strict=True)
+            run = [planned if actual == "" or is_blank(actual) else actual for planned, actual in compress(pairs, kept)]
+            learnt.columns.add(
+                name=column.name, texts=map(str, run) if column.texts else (), numbers=() if column.texts else run
+            )
+    return learnt
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))

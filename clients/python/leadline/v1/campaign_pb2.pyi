@@ -123,6 +123,8 @@ class CampaignSpec(_message.Message):
     CHECKS_FIELD_NUMBER: _builtins.int
     EXPERT_FIELD_NUMBER: _builtins.int
     PHYSICS_FIELD_NUMBER: _builtins.int
+    TRANSFER_FROM_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """1 to 100 characters, unique on a server."""
     seed: _builtins.int
@@ -136,7 +138,7 @@ class CampaignSpec(_message.Message):
     replicates: _builtins.bool
     """Whether a setting may be suggested again."""
     model: _builtins.str
-    """"gp" or "hybrid". Empty lets the server choose. "gp" makes no use of physics."""
+    """"gp", "hybrid" or "latent". Empty lets the server choose. "gp" makes no use of physics or of sources."""
     strategy: _builtins.str
     """"default", "thompson" or "random". Empty means "default"."""
     exact: _builtins.bool
@@ -183,6 +185,16 @@ class CampaignSpec(_message.Message):
     def physics(self) -> _physics_pb2.Physics:
         """Equations that the results obey. With families, each applies to those that have all its names."""
 
+    @_builtins.property
+    def transfer_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 100 sources to learn from: campaigns on this server, or names from `sources`. A campaign's results are
+        copied when it is first named here, so what later becomes of it changes nothing.
+        """
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceTable]:
+        """Earlier results from elsewhere. A name that `transfer_from` lacks is added to it."""
+
     def __init__(
         self,
         *,
@@ -204,10 +216,12 @@ class CampaignSpec(_message.Message):
         checks: _space_pb2.Checks | None = ...,
         expert: Global___Expert | None = ...,
         physics: _physics_pb2.Physics | None = ...,
+        transfer_from: _abc.Iterable[_builtins.str] | None = ...,
+        sources: _abc.Iterable[Global___SourceTable] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "expert", b"expert", "parallel", b"parallel", "physics", b"physics", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "expert", b"expert", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "physics", b"physics", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "strategy", b"strategy"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_budget", b"_budget", "_parallel", b"_parallel", "budget", b"budget", "candidates", b"candidates", "checks", b"checks", "constraints", b"constraints", "exact", b"exact", "expert", b"expert", "families", b"families", "model", b"model", "name", b"name", "objectives", b"objectives", "parallel", b"parallel", "parameters", b"parameters", "physics", b"physics", "replicates", b"replicates", "results", b"results", "seed", b"seed", "simulator", b"simulator", "sources", b"sources", "strategy", b"strategy", "transfer_from", b"transfer_from"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__budget: _TypeAlias = _typing.Literal["budget"]  # noqa: Y015
     _WhichOneofArgType__budget: _TypeAlias = _typing.Literal["_budget", b"_budget"]  # noqa: Y015
@@ -219,6 +233,51 @@ class CampaignSpec(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__parallel) -> _WhichOneofReturnType__parallel | None: ...
 
 Global___CampaignSpec: _TypeAlias = CampaignSpec  # noqa: Y015
+
+@_typing.final
+class SourceTable(_message.Message):
+    """Earlier results, to be mapped onto a campaign."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    OBJECTIVES_FIELD_NUMBER: _builtins.int
+    PARAMETERS_FIELD_NUMBER: _builtins.int
+    FAMILY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    family: _builtins.str
+    """The family that the rows belong to, if any. Tables of different families may share a name."""
+    @_builtins.property
+    def data(self) -> _space_pb2.Table:
+        """A column for each of the campaign's parameters, and for its results. Others are passed over.
+        An update that leaves it out keeps the stored one.
+        """
+
+    @_builtins.property
+    def objectives(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Objective]:
+        """What was optimised, where its name or its goal is not the campaign's."""
+
+    @_builtins.property
+    def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Parameter]:
+        """Which columns were parameters, and their units. Only name and unit are read. May be left out."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        data: _space_pb2.Table | None = ...,
+        objectives: _abc.Iterable[_space_pb2.Objective] | None = ...,
+        parameters: _abc.Iterable[_space_pb2.Parameter] | None = ...,
+        family: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "family", b"family", "name", b"name", "objectives", b"objectives", "parameters", b"parameters"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SourceTable: _TypeAlias = SourceTable  # noqa: Y015
 
 @_typing.final
 class Expert(_message.Message):
@@ -358,7 +417,7 @@ class Campaign(_message.Message):
     """Differs between two campaigns that had the same name in turn."""
     state: Global___CampaignState.ValueType
     reason: _builtins.str
-    """Why it is paused or finished, or what its closed loop is waiting for."""
+    """Why it is paused or finished, what its closed loop is waiting for, or how far it has learnt from its sources."""
     pending: _builtins.int
     """Trials in each state."""
     completed: _builtins.int
@@ -378,7 +437,7 @@ class Campaign(_message.Message):
     """The offer that waits for a choice; 0 if none does."""
     @_builtins.property
     def spec(self) -> Global___CampaignSpec:
-        """With what the simulator describes filled in. The candidates and a simulator's table are left out."""
+        """With what the simulator describes filled in. The candidates, a simulator's table and the sources' data are left out."""
 
     @_builtins.property
     def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___FamilyStanding]:

@@ -1401,7 +1401,9 @@ class AssessModelResponse(_message.Message):
     family: _builtins.str
     @_builtins.property
     def assessments(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Assessment]:
-        """One for each result that has two or more measurements."""
+        """One for each result that has two or more measurements.
+        A campaign with sources has none until it has two results, but it has findings.
+        """
 
     @_builtins.property
     def findings(self) -> _model_pb2.Findings: ...

@@ -24,21 +24,24 @@ _sym_db = _symbol_database.Default()
 
 from leadline.v1 import physics_pb2 as leadline_dot_v1_dot_physics__pb2
 from leadline.v1 import space_pb2 as leadline_dot_v1_dot_space__pb2
+from leadline.v1 import transfer_pb2 as leadline_dot_v1_dot_transfer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17leadline/v1/model.proto\x12\x0bleadline.v1\x1a\x19leadline/v1/physics.proto\x1a\x17leadline/v1/space.proto\"\xc8\x02\n\x05Model\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12!\n\x05space\x18\x02 \x01(\x0b\x32\x12.leadline.v1.Space\x12 \n\x04\x64\x61ta\x18\x03 \x01(\x0b\x32\x12.leadline.v1.Table\x12)\n\x07results\x18\x04 \x03(\x0b\x32\x18.leadline.v1.ResultModel\x12\"\n\x06\x66\x61iled\x18\x05 \x01(\x0b\x32\x12.leadline.v1.Table\x12\'\n\tviability\x18\x06 \x03(\x0b\x32\x14.leadline.v1.Weights\x12%\n\x07physics\x18\x07 \x01(\x0b\x32\x14.leadline.v1.Physics\x12$\n\x06shared\x18\x08 \x03(\x0b\x32\x14.leadline.v1.Weights\x12\'\n\x08\x66indings\x18\t \x01(\x0b\x32\x15.leadline.v1.Findings\"7\n\x08\x46indings\x12+\n\x07physics\x18\x01 \x01(\x0b\x32\x1a.leadline.v1.PhysicsReport\"B\n\x0bResultModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x07weights\x18\x02 \x03(\x0b\x32\x14.leadline.v1.Weights\"\'\n\x07Weights\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17leadline/v1/model.proto\x12\x0bleadline.v1\x1a\x19leadline/v1/physics.proto\x1a\x17leadline/v1/space.proto\x1a\x1aleadline/v1/transfer.proto\"\xef\x02\n\x05Model\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12!\n\x05space\x18\x02 \x01(\x0b\x32\x12.leadline.v1.Space\x12 \n\x04\x64\x61ta\x18\x03 \x01(\x0b\x32\x12.leadline.v1.Table\x12)\n\x07results\x18\x04 \x03(\x0b\x32\x18.leadline.v1.ResultModel\x12\"\n\x06\x66\x61iled\x18\x05 \x01(\x0b\x32\x12.leadline.v1.Table\x12\'\n\tviability\x18\x06 \x03(\x0b\x32\x14.leadline.v1.Weights\x12%\n\x07physics\x18\x07 \x01(\x0b\x32\x14.leadline.v1.Physics\x12(\n\x06shared\x18\x08 \x03(\x0b\x32\x18.leadline.v1.ResultModel\x12\'\n\x08\x66indings\x18\t \x01(\x0b\x32\x15.leadline.v1.Findings\x12!\n\x05prior\x18\n \x01(\x0b\x32\x12.leadline.v1.Prior\"o\n\x05Prior\x12)\n\x07results\x18\x01 \x03(\x0b\x32\x18.leadline.v1.ResultModel\x12,\n\x07reports\x18\x02 \x03(\x0b\x32\x1b.leadline.v1.TransferReport\x12\r\n\x05stamp\x18\x03 \x01(\t\"f\n\x08\x46indings\x12+\n\x07physics\x18\x01 \x01(\x0b\x32\x1a.leadline.v1.PhysicsReport\x12-\n\x08transfer\x18\x02 \x03(\x0b\x32\x1b.leadline.v1.TransferReport\"P\n\x0bResultModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12%\n\x07weights\x18\x02 \x03(\x0b\x32\x14.leadline.v1.Weights\x12\x0c\n\x04kind\x18\x03 \x01(\t\"\'\n\x07Weights\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'leadline.v1.model_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MODEL']._serialized_start=93
-  _globals['_MODEL']._serialized_end=421
-  _globals['_FINDINGS']._serialized_start=423
-  _globals['_FINDINGS']._serialized_end=478
-  _globals['_RESULTMODEL']._serialized_start=480
-  _globals['_RESULTMODEL']._serialized_end=546
-  _globals['_WEIGHTS']._serialized_start=548
-  _globals['_WEIGHTS']._serialized_end=587
+  _globals['_MODEL']._serialized_start=121
+  _globals['_MODEL']._serialized_end=488
+  _globals['_PRIOR']._serialized_start=490
+  _globals['_PRIOR']._serialized_end=601
+  _globals['_FINDINGS']._serialized_start=603
+  _globals['_FINDINGS']._serialized_end=705
+  _globals['_RESULTMODEL']._serialized_start=707
+  _globals['_RESULTMODEL']._serialized_end=787
+  _globals['_WEIGHTS']._serialized_start=789
+  _globals['_WEIGHTS']._serialized_end=828
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from leadline.v1 import physics_pb2 as _physics_pb2
 from leadline.v1 import space_pb2 as _space_pb2
+from leadline.v1 import transfer_pb2 as _transfer_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -35,8 +36,9 @@ class Model(_message.Message):
     PHYSICS_FIELD_NUMBER: _builtins.int
     SHARED_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
+    PRIOR_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """The kind of model, such as "gp"."""
+    """As it was asked for."""
     @_builtins.property
     def space(self) -> _space_pb2.Space: ...
     @_builtins.property
@@ -60,11 +62,15 @@ class Model(_message.Message):
         """The physics that it was given."""
 
     @_builtins.property
-    def shared(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
-        """What its kind learnt of several results together."""
+    def shared(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResultModel]:
+        """What each kind but the default learnt, under its name."""
 
     @_builtins.property
     def findings(self) -> Global___Findings: ...
+    @_builtins.property
+    def prior(self) -> Global___Prior:
+        """The prior that it was given."""
+
     def __init__(
         self,
         *,
@@ -75,16 +81,51 @@ class Model(_message.Message):
         failed: _space_pb2.Table | None = ...,
         viability: _abc.Iterable[Global___Weights] | None = ...,
         physics: _physics_pb2.Physics | None = ...,
-        shared: _abc.Iterable[Global___Weights] | None = ...,
+        shared: _abc.Iterable[Global___ResultModel] | None = ...,
         findings: Global___Findings | None = ...,
+        prior: Global___Prior | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "findings", b"findings", "physics", b"physics", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "findings", b"findings", "physics", b"physics", "prior", b"prior", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "findings", b"findings", "kind", b"kind", "physics", b"physics", "results", b"results", "shared", b"shared", "space", b"space", "viability", b"viability"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "findings", b"findings", "kind", b"kind", "physics", b"physics", "prior", b"prior", "results", b"results", "shared", b"shared", "space", b"space", "viability", b"viability"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Model: _TypeAlias = Model  # noqa: Y015
+
+@_typing.final
+class Prior(_message.Message):
+    """What meta-training learnt from some sources, for one space. Keep it, and send it with each fit."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: _builtins.int
+    REPORTS_FIELD_NUMBER: _builtins.int
+    STAMP_FIELD_NUMBER: _builtins.int
+    stamp: _builtins.str
+    """Tells the version of the weights and the space. A fit refuses another with FAILED_PRECONDITION; train it again."""
+    @_builtins.property
+    def results(self) -> _containers.RepeatedCompositeFieldContainer[Global___ResultModel]:
+        """One for each result that a source had."""
+
+    @_builtins.property
+    def reports(self) -> _containers.RepeatedCompositeFieldContainer[_transfer_pb2.TransferReport]:
+        """In the same order."""
+
+    def __init__(
+        self,
+        *,
+        results: _abc.Iterable[Global___ResultModel] | None = ...,
+        reports: _abc.Iterable[_transfer_pb2.TransferReport] | None = ...,
+        stamp: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reports", b"reports", "results", b"results", "stamp", b"stamp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Prior: _TypeAlias = Prior  # noqa: Y015
 
 @_typing.final
 class Findings(_message.Message):
@@ -93,18 +134,24 @@ class Findings(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     PHYSICS_FIELD_NUMBER: _builtins.int
+    TRANSFER_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def physics(self) -> _physics_pb2.PhysicsReport:
         """Set if the model was given physics."""
+
+    @_builtins.property
+    def transfer(self) -> _containers.RepeatedCompositeFieldContainer[_transfer_pb2.TransferReport]:
+        """One for each result that the model had a prior for."""
 
     def __init__(
         self,
         *,
         physics: _physics_pb2.PhysicsReport | None = ...,
+        transfer: _abc.Iterable[_transfer_pb2.TransferReport] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["physics", b"physics"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["physics", b"physics"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["physics", b"physics", "transfer", b"transfer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -118,23 +165,25 @@ class ResultModel(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name of the result."""
+    kind: _builtins.str
+    """Set instead, if the shared weights of that kind describe it."""
     @_builtins.property
     def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___Weights]:
-        """Hyperparameters and weights. Their names belong to the kind of model, and may change between releases.
-        Empty for a result that the model's shared weights describe.
-        """
+        """Hyperparameters and weights. Their names belong to the kind of model, and may change between releases."""
 
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         weights: _abc.Iterable[Global___Weights] | None = ...,
+        kind: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "name", b"name", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,27 +25,36 @@ _sym_db = _symbol_database.Default()
 from leadline.v1 import model_pb2 as leadline_dot_v1_dot_model__pb2
 from leadline.v1 import physics_pb2 as leadline_dot_v1_dot_physics__pb2
 from leadline.v1 import space_pb2 as leadline_dot_v1_dot_space__pb2
+from leadline.v1 import transfer_pb2 as leadline_dot_v1_dot_transfer__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bleadline/v1/surrogate.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/model.proto\x1a\x19leadline/v1/physics.proto\x1a\x17leadline/v1/space.proto\"\xea\x01\n\nFitRequest\x12!\n\x05space\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Space\x12 \n\x04\x64\x61ta\x18\x02 \x01(\x0b\x32\x12.leadline.v1.Table\x12*\n\nobjectives\x18\x03 \x03(\x0b\x32\x16.leadline.v1.Objective\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x12\n\nwarm_start\x18\x05 \x01(\x0c\x12\"\n\x06\x66\x61iled\x18\x06 \x01(\x0b\x32\x12.leadline.v1.Table\x12%\n\x07physics\x18\x07 \x01(\x0b\x32\x14.leadline.v1.Physics\"D\n\x0b\x46itResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Model\x12\x12\n\nwarm_start\x18\x02 \x01(\x0c\"\\\n\x0f\x45valuateRequest\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Model\x12&\n\x08settings\x18\x02 \x03(\x0b\x32\x14.leadline.v1.Setting\"O\n\x10\x45valuateResponse\x12,\n\x0bpredictions\x18\x01 \x03(\x0b\x32\x17.leadline.v1.Prediction\x12\r\n\x05noisy\x18\x02 \x03(\t\"2\n\rAssessRequest\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Model\">\n\x0e\x41ssessResponse\x12,\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x17.leadline.v1.Assessment2\xd8\x01\n\x10SurrogateService\x12\x38\n\x03\x46it\x12\x17.leadline.v1.FitRequest\x1a\x18.leadline.v1.FitResponse\x12G\n\x08\x45valuate\x12\x1c.leadline.v1.EvaluateRequest\x1a\x1d.leadline.v1.EvaluateResponse\x12\x41\n\x06\x41ssess\x12\x1a.leadline.v1.AssessRequest\x1a\x1b.leadline.v1.AssessResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bleadline/v1/surrogate.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/model.proto\x1a\x19leadline/v1/physics.proto\x1a\x17leadline/v1/space.proto\x1a\x1aleadline/v1/transfer.proto\"\x8d\x02\n\nFitRequest\x12!\n\x05space\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Space\x12 \n\x04\x64\x61ta\x18\x02 \x01(\x0b\x32\x12.leadline.v1.Table\x12*\n\nobjectives\x18\x03 \x03(\x0b\x32\x16.leadline.v1.Objective\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\x12\n\nwarm_start\x18\x05 \x01(\x0c\x12\"\n\x06\x66\x61iled\x18\x06 \x01(\x0b\x32\x12.leadline.v1.Table\x12%\n\x07physics\x18\x07 \x01(\x0b\x32\x14.leadline.v1.Physics\x12!\n\x05prior\x18\x08 \x01(\x0b\x32\x12.leadline.v1.Prior\"D\n\x0b\x46itResponse\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Model\x12\x12\n\nwarm_start\x18\x02 \x01(\x0c\"\\\n\x0f\x45valuateRequest\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Model\x12&\n\x08settings\x18\x02 \x03(\x0b\x32\x14.leadline.v1.Setting\"O\n\x10\x45valuateResponse\x12,\n\x0bpredictions\x18\x01 \x03(\x0b\x32\x17.leadline.v1.Prediction\x12\r\n\x05noisy\x18\x02 \x03(\t\"2\n\rAssessRequest\x12!\n\x05model\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Model\">\n\x0e\x41ssessResponse\x12,\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x17.leadline.v1.Assessment\"k\n\x10MetaTrainRequest\x12!\n\x05space\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Space\x12$\n\x07sources\x18\x02 \x03(\x0b\x32\x13.leadline.v1.Source\x12\x0e\n\x06method\x18\x03 \x01(\t\"6\n\x11MetaTrainResponse\x12!\n\x05prior\x18\x01 \x01(\x0b\x32\x12.leadline.v1.Prior\"H\n\x15WatchMetaTrainRequest\x12/\n\x08training\x18\x01 \x01(\x0b\x32\x1d.leadline.v1.MetaTrainRequest\"M\n\x16WatchMetaTrainResponse\x12\x10\n\x08progress\x18\x01 \x01(\x01\x12!\n\x05prior\x18\x02 \x01(\x0b\x32\x12.leadline.v1.Prior2\x81\x03\n\x10SurrogateService\x12\x38\n\x03\x46it\x12\x17.leadline.v1.FitRequest\x1a\x18.leadline.v1.FitResponse\x12G\n\x08\x45valuate\x12\x1c.leadline.v1.EvaluateRequest\x1a\x1d.leadline.v1.EvaluateResponse\x12\x41\n\x06\x41ssess\x12\x1a.leadline.v1.AssessRequest\x1a\x1b.leadline.v1.AssessResponse\x12J\n\tMetaTrain\x12\x1d.leadline.v1.MetaTrainRequest\x1a\x1e.leadline.v1.MetaTrainResponse\x12[\n\x0eWatchMetaTrain\x12\".leadline.v1.WatchMetaTrainRequest\x1a#.leadline.v1.WatchMetaTrainResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'leadline.v1.surrogate_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FITREQUEST']._serialized_start=122
-  _globals['_FITREQUEST']._serialized_end=356
-  _globals['_FITRESPONSE']._serialized_start=358
-  _globals['_FITRESPONSE']._serialized_end=426
-  _globals['_EVALUATEREQUEST']._serialized_start=428
-  _globals['_EVALUATEREQUEST']._serialized_end=520
-  _globals['_EVALUATERESPONSE']._serialized_start=522
-  _globals['_EVALUATERESPONSE']._serialized_end=601
-  _globals['_ASSESSREQUEST']._serialized_start=603
-  _globals['_ASSESSREQUEST']._serialized_end=653
-  _globals['_ASSESSRESPONSE']._serialized_start=655
-  _globals['_ASSESSRESPONSE']._serialized_end=717
-  _globals['_SURROGATESERVICE']._serialized_start=720
-  _globals['_SURROGATESERVICE']._serialized_end=936
+  _globals['_FITREQUEST']._serialized_start=150
+  _globals['_FITREQUEST']._serialized_end=419
+  _globals['_FITRESPONSE']._serialized_start=421
+  _globals['_FITRESPONSE']._serialized_end=489
+  _globals['_EVALUATEREQUEST']._serialized_start=491
+  _globals['_EVALUATEREQUEST']._serialized_end=583
+  _globals['_EVALUATERESPONSE']._serialized_start=585
+  _globals['_EVALUATERESPONSE']._serialized_end=664
+  _globals['_ASSESSREQUEST']._serialized_start=666
+  _globals['_ASSESSREQUEST']._serialized_end=716
+  _globals['_ASSESSRESPONSE']._serialized_start=718
+  _globals['_ASSESSRESPONSE']._serialized_end=780
+  _globals['_METATRAINREQUEST']._serialized_start=782
+  _globals['_METATRAINREQUEST']._serialized_end=889
+  _globals['_METATRAINRESPONSE']._serialized_start=891
+  _globals['_METATRAINRESPONSE']._serialized_end=945
+  _globals['_WATCHMETATRAINREQUEST']._serialized_start=947
+  _globals['_WATCHMETATRAINREQUEST']._serialized_end=1019
+  _globals['_WATCHMETATRAINRESPONSE']._serialized_start=1021
+  _globals['_WATCHMETATRAINRESPONSE']._serialized_end=1098
+  _globals['_SURROGATESERVICE']._serialized_start=1101
+  _globals['_SURROGATESERVICE']._serialized_end=1486
 # @@protoc_insertion_point(module_scope)

@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from leadline.v1 import model_pb2 as _model_pb2
 from leadline.v1 import physics_pb2 as _physics_pb2
 from leadline.v1 import space_pb2 as _space_pb2
+from leadline.v1 import transfer_pb2 as _transfer_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -34,8 +35,9 @@ class FitRequest(_message.Message):
     WARM_START_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
     PHYSICS_FIELD_NUMBER: _builtins.int
+    PRIOR_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """"gp" or "hybrid". Empty means "hybrid" if there is physics, and otherwise "gp"."""
+    """"gp", "hybrid" (with physics) or "latent" (with a prior). Empty makes use of all that is given."""
     warm_start: _builtins.bytes
     """From an earlier fit to the same problem. It saves time; one that no longer suits is ignored."""
     @_builtins.property
@@ -58,6 +60,10 @@ class FitRequest(_message.Message):
     def physics(self) -> _physics_pb2.Physics:
         """Equations that the results obey. A result that is never measured needs a column of NaN."""
 
+    @_builtins.property
+    def prior(self) -> _model_pb2.Prior:
+        """From MetaTrain. Its results need a column, but no rows."""
+
     def __init__(
         self,
         *,
@@ -68,10 +74,11 @@ class FitRequest(_message.Message):
         warm_start: _builtins.bytes = ...,
         failed: _space_pb2.Table | None = ...,
         physics: _physics_pb2.Physics | None = ...,
+        prior: _model_pb2.Prior | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "physics", b"physics", "space", b"space"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "physics", b"physics", "prior", b"prior", "space", b"space"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "objectives", b"objectives", "physics", b"physics", "space", b"space", "warm_start", b"warm_start"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "failed", b"failed", "kind", b"kind", "objectives", b"objectives", "physics", b"physics", "prior", b"prior", "space", b"space", "warm_start", b"warm_start"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -204,3 +211,107 @@ class AssessResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+
+@_typing.final
+class MetaTrainRequest(_message.Message):
+    """The sources to learn from."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPACE_FIELD_NUMBER: _builtins.int
+    SOURCES_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    method: _builtins.str
+    """"projection", "autoencoder" or "ensemble". Empty takes whichever predicts held-out rows best."""
+    @_builtins.property
+    def space(self) -> _space_pb2.Space:
+        """Of the new campaign."""
+
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[_transfer_pb2.Source]:
+        """1 to 100, each with at least two rows near the space."""
+
+    def __init__(
+        self,
+        *,
+        space: _space_pb2.Space | None = ...,
+        sources: _abc.Iterable[_transfer_pb2.Source] | None = ...,
+        method: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["space", b"space"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["method", b"method", "sources", b"sources", "space", b"space"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MetaTrainRequest: _TypeAlias = MetaTrainRequest  # noqa: Y015
+
+@_typing.final
+class MetaTrainResponse(_message.Message):
+    """What was learnt."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PRIOR_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def prior(self) -> _model_pb2.Prior: ...
+    def __init__(
+        self,
+        *,
+        prior: _model_pb2.Prior | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prior", b"prior"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["prior", b"prior"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MetaTrainResponse: _TypeAlias = MetaTrainResponse  # noqa: Y015
+
+@_typing.final
+class WatchMetaTrainRequest(_message.Message):
+    """The training to watch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRAINING_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def training(self) -> Global___MetaTrainRequest: ...
+    def __init__(
+        self,
+        *,
+        training: Global___MetaTrainRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["training", b"training"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["training", b"training"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchMetaTrainRequest: _TypeAlias = WatchMetaTrainRequest  # noqa: Y015
+
+@_typing.final
+class WatchMetaTrainResponse(_message.Message):
+    """How far it has got."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    PRIOR_FIELD_NUMBER: _builtins.int
+    progress: _builtins.float
+    """From 0 to 1."""
+    @_builtins.property
+    def prior(self) -> _model_pb2.Prior: ...
+    def __init__(
+        self,
+        *,
+        progress: _builtins.float = ...,
+        prior: _model_pb2.Prior | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prior", b"prior"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["prior", b"prior", "progress", b"progress"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchMetaTrainResponse: _TypeAlias = WatchMetaTrainResponse  # noqa: Y015

@@ -51,6 +51,16 @@ class SurrogateServiceStub:
                 request_serializer=leadline_dot_v1_dot_surrogate__pb2.AssessRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_surrogate__pb2.AssessResponse.FromString,
                 _registered_method=True)
+        self.MetaTrain = channel.unary_unary(
+                '/leadline.v1.SurrogateService/MetaTrain',
+                request_serializer=leadline_dot_v1_dot_surrogate__pb2.MetaTrainRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_surrogate__pb2.MetaTrainResponse.FromString,
+                _registered_method=True)
+        self.WatchMetaTrain = channel.unary_stream(
+                '/leadline.v1.SurrogateService/WatchMetaTrain',
+                request_serializer=leadline_dot_v1_dot_surrogate__pb2.WatchMetaTrainRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_surrogate__pb2.WatchMetaTrainResponse.FromString,
+                _registered_method=True)
 
 
 class SurrogateServiceServicer:
@@ -79,6 +89,20 @@ class SurrogateServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def MetaTrain(self, request, context):
+        """Learns a prior from earlier campaigns. It takes seconds to a minute, and lets other calls in meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchMetaTrain(self, request, context):
+        """The same with its progress. The last message has the prior.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SurrogateServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -96,6 +120,16 @@ def add_SurrogateServiceServicer_to_server(servicer, server):
                     servicer.Assess,
                     request_deserializer=leadline_dot_v1_dot_surrogate__pb2.AssessRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_surrogate__pb2.AssessResponse.SerializeToString,
+            ),
+            'MetaTrain': grpc.unary_unary_rpc_method_handler(
+                    servicer.MetaTrain,
+                    request_deserializer=leadline_dot_v1_dot_surrogate__pb2.MetaTrainRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_surrogate__pb2.MetaTrainResponse.SerializeToString,
+            ),
+            'WatchMetaTrain': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchMetaTrain,
+                    request_deserializer=leadline_dot_v1_dot_surrogate__pb2.WatchMetaTrainRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_surrogate__pb2.WatchMetaTrainResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -181,6 +215,60 @@ class SurrogateService:
             '/leadline.v1.SurrogateService/Assess',
             leadline_dot_v1_dot_surrogate__pb2.AssessRequest.SerializeToString,
             leadline_dot_v1_dot_surrogate__pb2.AssessResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MetaTrain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.SurrogateService/MetaTrain',
+            leadline_dot_v1_dot_surrogate__pb2.MetaTrainRequest.SerializeToString,
+            leadline_dot_v1_dot_surrogate__pb2.MetaTrainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchMetaTrain(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/leadline.v1.SurrogateService/WatchMetaTrain',
+            leadline_dot_v1_dot_surrogate__pb2.WatchMetaTrainRequest.SerializeToString,
+            leadline_dot_v1_dot_surrogate__pb2.WatchMetaTrainResponse.FromString,
             options,
             channel_credentials,
             insecure,

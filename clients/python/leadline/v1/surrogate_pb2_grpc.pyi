@@ -41,6 +41,10 @@ class SurrogateServiceStub:
     """Evaluates a fitted model at some settings."""
     Assess: _grpc.UnaryUnaryMultiCallable[_surrogate_pb2.AssessRequest, _surrogate_pb2.AssessResponse]
     """Says how well a fitted model predicts its own data, and which parameters matter."""
+    MetaTrain: _grpc.UnaryUnaryMultiCallable[_surrogate_pb2.MetaTrainRequest, _surrogate_pb2.MetaTrainResponse]
+    """Learns a prior from earlier campaigns. It takes seconds to a minute, and lets other calls in meanwhile."""
+    WatchMetaTrain: _grpc.UnaryStreamMultiCallable[_surrogate_pb2.WatchMetaTrainRequest, _surrogate_pb2.WatchMetaTrainResponse]
+    """The same with its progress. The last message has the prior."""
 
 @_typing.type_check_only
 class SurrogateServiceAsyncStub(SurrogateServiceStub):
@@ -55,6 +59,10 @@ class SurrogateServiceAsyncStub(SurrogateServiceStub):
     """Evaluates a fitted model at some settings."""
     Assess: _aio.UnaryUnaryMultiCallable[_surrogate_pb2.AssessRequest, _surrogate_pb2.AssessResponse]  # type: ignore[assignment]
     """Says how well a fitted model predicts its own data, and which parameters matter."""
+    MetaTrain: _aio.UnaryUnaryMultiCallable[_surrogate_pb2.MetaTrainRequest, _surrogate_pb2.MetaTrainResponse]  # type: ignore[assignment]
+    """Learns a prior from earlier campaigns. It takes seconds to a minute, and lets other calls in meanwhile."""
+    WatchMetaTrain: _aio.UnaryStreamMultiCallable[_surrogate_pb2.WatchMetaTrainRequest, _surrogate_pb2.WatchMetaTrainResponse]  # type: ignore[assignment]
+    """The same with its progress. The last message has the prior."""
 
 class SurrogateServiceServicer(metaclass=_abc_1.ABCMeta):
     """Fits models and predicts with them. Every answer follows from the request alone,
@@ -84,5 +92,21 @@ class SurrogateServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_surrogate_pb2.AssessResponse, _abc.Awaitable[_surrogate_pb2.AssessResponse]]:
         """Says how well a fitted model predicts its own data, and which parameters matter."""
+
+    @_abc_1.abstractmethod
+    def MetaTrain(
+        self,
+        request: _surrogate_pb2.MetaTrainRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_surrogate_pb2.MetaTrainResponse, _abc.Awaitable[_surrogate_pb2.MetaTrainResponse]]:
+        """Learns a prior from earlier campaigns. It takes seconds to a minute, and lets other calls in meanwhile."""
+
+    @_abc_1.abstractmethod
+    def WatchMetaTrain(
+        self,
+        request: _surrogate_pb2.WatchMetaTrainRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_surrogate_pb2.WatchMetaTrainResponse], _abc.AsyncIterator[_surrogate_pb2.WatchMetaTrainResponse]]:
+        """The same with its progress. The last message has the prior."""
 
 def add_SurrogateServiceServicer_to_server(servicer: SurrogateServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -28,7 +28,9 @@ from leadline_services.coordinator.store.schema import (
     events,
     labels,
     offers,
+    priors,
     requests,
+    sources,
     specs,
     trials,
 )
@@ -116,7 +118,7 @@ class Books:
     def delete(self, ledger: Ledger) -> None:
         """A closed loop leaves its uid behind, so that its simulations are found and stopped whatever happens next."""
         campaign = ledger.campaign
-        for table in (details, events, labels, offers, trials, specs):
+        for table in (details, events, labels, offers, trials, priors, sources, specs):
             self._connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
         self._connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
         ledger.update_campaign(name=None, pause_reason=None, warm_starts={}, chances={})
@@ -127,6 +129,11 @@ class Books:
     def forget(self, uid: str) -> None:
         """Removes what is left of a deleted campaign."""
         self._connection.execute(campaigns.delete().where(campaigns.c.uid == uid, campaigns.c.name.is_(None)))
+
+    def untrained(self) -> Iterator[Ledger]:
+        """The campaigns that lack a prior."""
+        lacking = sa.select(priors.c.campaign_id).where(priors.c.stamp.is_(None))
+        return map(self._ledger, self._connection.execute(_CAMPAIGNS.where(campaigns.c.id.in_(lacking))).all())
 
     # Closed loops
 

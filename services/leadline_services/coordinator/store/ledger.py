@@ -13,10 +13,22 @@ import sqlalchemy as sa
 
 from leadline import limits
 from leadline.errors import ResourceExhausted
-from leadline.v1.campaign_pb2 import Offer
+from leadline.v1.campaign_pb2 import Offer, SourceTable
+from leadline.v1.model_pb2 import Prior
+from leadline.v1.surrogate_pb2 import MetaTrainRequest
 from leadline_services.coordinator.definition import Definition
 from leadline_services.coordinator.lifecycle import CHECKING, Origin, State, Trial, now
-from leadline_services.coordinator.store.schema import campaigns, details, events, labels, offers, specs, trials
+from leadline_services.coordinator.store.schema import (
+    campaigns,
+    details,
+    events,
+    labels,
+    offers,
+    priors,
+    sources,
+    specs,
+    trials,
+)
 from leadline_services.space import Setting
 
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
@@ -44,6 +56,7 @@ _EVENTS = _EVENTS.where(events.c.campaign_id == _OWNER).order_by(events.c.sequen
 _UPDATE_CAMPAIGN = campaigns.update().where(campaigns.c.id == _OWNER)
 _UPDATE_TRIAL = trials.update().where(trials.c.campaign_id == _OWNER, trials.c.id == _TRIAL)
 _DELETE_LABELS = labels.delete().where(labels.c.campaign_id == _OWNER, labels.c.trial_id == _TRIAL)
+_OWN_PRIORS = priors.c.campaign_id == _OWNER
 _INSERT_TRIAL, _INSERT_LABEL, _INSERT_EVENT = trials.insert(), labels.insert(), events.insert()
 
 
@@ -245,6 +258,56 @@ class Ledger:
     def update_offer(self, offer: Offer) -> None:
         row = offers.update().where(offers.c.campaign_id == _OWNER, offers.c.id == offer.id)
         self._run(row.values(offer=offer.SerializeToString()))
+
+    # Sources and priors
+
+    def sources(self) -> list[SourceTable]:
+        query = sa.select(sources.c.source).where(sources.c.campaign_id == _OWNER).order_by(sources.c.position)
+        return list(map(SourceTable.FromString, self._run(query).scalars()))
+
+    def inherit(self, copies: Sequence[SourceTable], trainings: Mapping[str, MetaTrainRequest]) -> None:
+        """A prior stays as long as its training is the same."""
+        owner = {"campaign_id": self.campaign.id}
+        self._run(sources.delete().where(sources.c.campaign_id == _OWNER))
+        rows = [{**owner, "position": at, "source": each.SerializeToString()} for at, each in enumerate(copies)]
+        self._run_each(sources.insert(), rows)
+        stored = {
+            row.family: row.digest for row in self._run(sa.select(*priors.c["family", "digest"]).where(_OWN_PRIORS))
+        }
+        for family in stored.keys() | trainings.keys():
+            training = trainings[family].SerializeToString(deterministic=True) if family in trainings else b""
+            if (digest := hashlib.sha256(training).digest()) != stored.get(family):
+                self._run(priors.delete().where(_OWN_PRIORS, priors.c.family == family))
+                if training:
+                    self._run_each(
+                        priors.insert(), [{**owner, "family": family, "digest": digest, "training": training}]
+                    )
+                self.update_campaign(warm_starts={**self.campaign.warm_starts, family: []})
+
+    def untrained(self) -> Sequence[Sequence[Any]]:
+        """The family and digest of each training that is still to do."""
+        return self._run(sa.select(*priors.c["family", "digest"]).where(_OWN_PRIORS, priors.c.stamp.is_(None))).all()
+
+    def prior_count(self) -> int:
+        return int(self._run(sa.select(sa.func.count()).where(_OWN_PRIORS)).scalar_one())
+
+    def training(self, family: str) -> MetaTrainRequest:
+        query = sa.select(priors.c.training).where(_OWN_PRIORS, priors.c.family == family)
+        return MetaTrainRequest.FromString(self._run(query).scalar_one())
+
+    def prior(self, family: str) -> tuple[bytes | None, Prior | None]:
+        """With the digest of its training, which is None for a family without sources."""
+        query = sa.select(*priors.c["digest", "prior"]).where(_OWN_PRIORS, priors.c.family == family)
+        digest, prior = self._run(query).first() or (None, None)
+        return digest, None if prior is None else Prior.FromString(prior)
+
+    def store_prior(self, family: str, digest: bytes, prior: Prior) -> None:
+        row = priors.update().where(_OWN_PRIORS, priors.c.family == family, priors.c.digest == digest)
+        self._run(row.values(stamp=prior.stamp, prior=prior.SerializeToString()))
+
+    def discard_prior(self, family: str, stamp: str) -> None:
+        row = priors.update().where(_OWN_PRIORS, priors.c.family == family, priors.c.stamp == stamp)
+        self._run(row.values(stamp=None, prior=None))
 
     # Events
 

@@ -49,6 +49,26 @@ campaigns = Table(
 # Apart from campaigns, whose rows change often: a spec may hold a table of megabytes.
 specs = Table("specs", metadata, _owner(), Column("spec", LargeBinary, nullable=False))
 
+# The results of the campaigns that one learns from, as they were when it first named them.
+sources = Table(
+    "sources",
+    metadata,
+    _owner(),
+    Column("position", Integer, primary_key=True),
+    Column("source", LargeBinary, nullable=False),  # a SourceTable
+)
+
+priors = Table(
+    "priors",
+    metadata,
+    _owner(),
+    Column("family", Text, primary_key=True),
+    Column("digest", LargeBinary, nullable=False),  # of the training
+    Column("stamp", Text),  # the prior's; both are null until it is trained
+    Column("prior", LargeBinary),
+    Column("training", LargeBinary, nullable=False),  # a MetaTrainRequest, with the mapped sources
+)
+
 trials = Table(
     "trials",
     metadata,

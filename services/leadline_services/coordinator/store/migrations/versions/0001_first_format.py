@@ -38,6 +38,21 @@ def upgrade() -> None:
     )
     op.create_table("specs", _owner(), sa.Column("spec", sa.LargeBinary, nullable=False))
     op.create_table(
+        "sources",
+        _owner(),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("source", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "priors",
+        _owner(),
+        sa.Column("family", sa.Text, primary_key=True),
+        sa.Column("digest", sa.LargeBinary, nullable=False),
+        sa.Column("stamp", sa.Text),
+        sa.Column("prior", sa.LargeBinary),
+        sa.Column("training", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "trials",
         _owner(),
         sa.Column("id", sa.Integer, primary_key=True),

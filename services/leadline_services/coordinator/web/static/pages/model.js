@@ -70,6 +70,17 @@ function physics({ equations, constants }) {
       [text, words.show(residual, 3), verdict(contradicted)])));
 }
 
+function transfer({ name, method, directions, sources, setAside }) {
+  const latent = directions.length > 0 ? `, in ${words.count(directions.length, "dimension")}` : "";
+  return section(`Transfer: ${name}`,
+    h("p", `Learnt from ${words.count(sources.length, "source")} by ${method}${latent}.`,
+      setAside && " None of them helps, so they are set aside and the default model is used."),
+    directions.length > 0 && table(`Directions of ${name}`, ["Direction", "Share", "Inputs"], directions.map(({ share, loadings }, at) =>
+      [String(at + 1), words.percent(share), loadings.map(({ parameter, weight }) => `${parameter} ${weight.toFixed(2)}`).join(", ")])),
+    table(`Sources of ${name}`, ["Source", "Rows", "Weight", "Agreement"], sources.map((source) =>
+      [source.name, String(source.rows), source.weight.toFixed(2), source.agreement?.toFixed(2) ?? ""])));
+}
+
 // Keeps the choice if it is still on offer.
 function offer(control, options, otherwise = options[0]) {
   const chosen = options.includes(control.value) ? control.value : otherwise;
@@ -86,19 +97,24 @@ export default async function model(root, visit) {
     h("p.faint", "The other parameters stay as in the slices. Constraints are not drawn."),
     h("div.grid", section("Prediction", median), section("Uncertainty: width of the 95% interval", doubt)));
   const findings = h("div");
-  const body = h("div", { hidden: true }, findings,
+  const body = h("div", { hidden: true },
     h("div.grid", section("Importance", shares), section("How far to trust the model", fit, trust)),
     section("Slices", centre, cuts), mapped);
   const pickers = h("div.row", { hidden: true }, field("Family", family), field("Result", result));
   let spec, turn = Promise.resolve();
-  root.append(pickers, status, body);
+  root.append(pickers, status, findings, body);
 
   async function paint() {
     status.textContent = "Asking the model…";
     const assessed = await call("AssessModel", { campaign: visit.name, family: family.value });
     offer(family, spec.families.map(({ name }) => name), assessed.family);
-    fill(findings, assessed.findings?.physics && physics(assessed.findings.physics));
+    fill(findings, assessed.findings?.physics && physics(assessed.findings.physics), assessed.findings?.transfer.map(transfer));
     offer(result, assessed.assessments.map(({ name }) => name));
+    if (assessed.assessments.length === 0) {
+      [pickers.hidden, body.hidden] = [false, true];
+      status.textContent = "The rest of the model shows once there are 2 results.";
+      return;
+    }
     const request = { campaign: visit.name, family: assessed.family }, parameters = words.parametersOf(spec, assessed.family);
     const assessment = assessed.assessments.find(({ name }) => name === result.value), shown = assessment.name;
     const ranked = assessment.importances.map(({ parameter }) => parameter);
@@ -134,6 +150,7 @@ export default async function model(root, visit) {
 
   const show = () => (turn = turn.then(paint).catch((error) => {
     body.hidden = true;
+    fill(findings);
     status.textContent = error.message;
   }));
   await followCampaign(visit, (campaign) => ((spec = campaign.spec), show()));
