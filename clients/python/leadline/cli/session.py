@@ -94,12 +94,15 @@ def learning(campaign: "Campaign") -> Iterator[None]:
                 if (status := campaign.status()).state == "active" and status.reason not in ("", told):
                     terminal.note(told := status.reason)
 
+    teller = threading.Thread(target=tell, daemon=True)
     if campaign.spec.get("transfer_from"):
-        threading.Thread(target=tell, daemon=True).start()
+        teller.start()
     try:
         yield
     finally:
         done.set()
+    if teller.is_alive():
+        teller.join()
 
 
 def _session(

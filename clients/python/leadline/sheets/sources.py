@@ -14,10 +14,18 @@ from leadline.vocabulary import Vocabulary
 
 def read(path: Path, described: SourceTable, declared: Vocabulary) -> list[SourceTable]:
     """One for each family that it has rows of."""
-    own = {fold(goal.name): goal.name for goal in described.objectives}
-    declared = replace(declared, results=(*declared.results, *own.values()))
-    whole = columns.read_table(path, declared, unread=(layout.LABEL, layout.SD, layout.REASON))
-    table, heading = columns.as_run(whole), layout.heading(layout.FAMILY, declared)
+    heading = layout.heading(layout.FAMILY, declared)
+    # An export's actual values are read as their parameters are, whatever the letter case.
+    actual = {layout.ACTUAL + name: each for name, each in declared.parameters.items()}
+    texts = {layout.ACTUAL + name: choices for name, choices in declared.choices.items()}
+    expected = replace(
+        declared,
+        parameters=declared.parameters | actual,
+        choices=declared.choices | texts | {heading: frozenset(declared.families)},
+        results=(*(goal.name for goal in described.objectives), *declared.results),
+    )
+    whole = columns.read_table(path, expected, unread=(layout.LABEL, layout.SD, layout.REASON))
+    table = columns.as_run(whole)
     has_families = declared.families or any(column.name == layout.SOURCE for column in whole.columns)
     families = next((list(each.texts) for each in table.columns if has_families and fold(each.name) == heading), [])
     parts = {name: _rows(table, [each == name for each in families]) for name in dict.fromkeys(families)}
