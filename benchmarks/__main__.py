@@ -6,6 +6,7 @@ from benchmarks import bioprocess, families, lab, latency, memory, reactor, regr
 from benchmarks.cfd.command import cfd
 from benchmarks.expert.command import expert
 from benchmarks.physics.command import physics
+from benchmarks.transfer.command import transfer
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for benchmark in (
@@ -16,6 +17,7 @@ for benchmark in (
     bioprocess.bioprocess,
     expert,
     physics,
+    transfer,
     reactor.reactor,
     latency.latency,
     throughput.throughput,

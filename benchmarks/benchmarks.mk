@@ -26,13 +26,13 @@ $(OPENFOAM):
 bench-cfd: setup | $(OPENFOAM)
 	$(BENCH) cfd --openfoam "$(abspath $(OPENFOAM))" --openfoam-case "$(OPENFOAM_CASE)" $(ARGS)
 
-.PHONY: bench-families bench-shapes bench-expert bench-reactor bench-physics
+.PHONY: bench-families bench-shapes bench-expert bench-reactor bench-physics bench-transfer
 
 bench-families: setup .venv-peers/installed
 	$(BENCH) families $(ARGS)
 
-bench-reactor: setup
-	$(BENCH) reactor "$(DATA)" $(ARGS)
+bench-reactor bench-transfer: bench-%: setup
+	$(BENCH) $* "$(DATA)" $(ARGS)
 
 bench-shapes bench-physics: bench-%: setup
 	$(BENCH) $* $(ARGS)

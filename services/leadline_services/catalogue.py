@@ -17,7 +17,8 @@ class Strategy:
 
 
 DEFAULT_MODEL = "gp"
-MODELS = {"hybrid": "physics"}  # the others: each a module in leadline_services.models, with the field that it needs
+# The others: each a module in leadline_services.models, with the fields that can give what it needs.
+MODELS = {"hybrid": ("physics",), "latent": ("transfer_from", "sources", "prior")}
 STRATEGIES = {
     "default": Strategy("improvement", uses_model=True),
     "thompson": Strategy("thompson", uses_model=True),
@@ -25,16 +26,16 @@ STRATEGIES = {
 }
 
 
-def model(name: str, message: Message, field: str) -> str:
-    """The model's name or else, by the fields that the message has, the one that suits it."""
+def models(name: str, message: Message, field: str) -> list[str]:
+    """The kinds to use besides the default: the one that is named, or else all that the message has the fields for."""
     given = {each.name for each, _ in message.ListFields()}
-    if not name:
-        return next((name for name, needed in MODELS.items() if needed in given), DEFAULT_MODEL)
-    if name not in (DEFAULT_MODEL, *MODELS):
+    possible = [kind for kind, needed in MODELS.items() if given.intersection(needed)]
+    if name and name not in (DEFAULT_MODEL, *MODELS):
         raise InvalidArgument(unknown("model", name, (DEFAULT_MODEL, *MODELS)), field=field)
-    if name in MODELS and MODELS[name] not in given:
-        raise InvalidArgument(f"is {name}, which needs `{MODELS[name]}`; give that, or leave this out", field=field)
-    return name
+    if name in MODELS and name not in possible:
+        needed = next(each for each in MODELS[name] if each in message.DESCRIPTOR.fields_by_name)
+        raise InvalidArgument(f"is {name}, which needs `{needed}`; give that, or leave this out", field=field)
+    return [kind for kind in possible if name in ("", kind)]
 
 
 def strategy(name: str, field: str) -> Strategy:

@@ -43,7 +43,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         self._doubt = {goal.name: 1 + float(constraints.space.categorical.mean()) for goal in goals}
         self.contenders = points = _contenders(model, goals, constraints, domain.held)
         self._shyness = _shyness(domain) if len(wanted) == 1 else None  # a compromise often lies at a bound
-        failed_share = len(model.data.failed) / (len(model.data.failed) + len(model.data.rows))
+        failed_share = len(model.data.failed) / max(len(model.data.failed) + len(model.data.rows), 1)
         self._viable = Viable(model.viability, torch.from_numpy(points), failed_share) if model.viability else None
         merits, feasible = self._standing(torch.from_numpy(points))
         if (likely := feasible > _LIKELY).any():
@@ -133,7 +133,8 @@ def _shyness(domain: Domain) -> Tensor | None:
 def _contenders(model: Fitted, goals: Sequence[Objective], constraints: Constraints, held: Array) -> Array:
     """The points of the trials that may be the best, oldest first. One out of bounds stands at the nearest bound."""
     data = model.data
-    rows = data.space.to_rows(data.points)
+    # A primed model needs no result. It then has only its own idea of the centre to beat.
+    rows = data.space.to_rows(data.points if len(data.rows) else np.full((1, len(data.space)), 0.5))
     rows = np.where(np.isnan(held), rows, held)  # only what can be had with the held values needs to be beaten
     allowed = constraints.allow(rows)
     chosen = np.flatnonzero(allowed | ~allowed.any())

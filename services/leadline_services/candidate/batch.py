@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from leadline_services import deadline
-from leadline_services.candidate import trust
+from leadline_services.candidate import design, latent, trust
 from leadline_services.candidate.acquisition import Acquisition
 from leadline_services.candidate.search import Box, rank, search
 from leadline_services.candidate.task import Task
@@ -14,6 +14,7 @@ from leadline_services.parameters import Array
 
 _MOST_SEARCHES = 24  # in one batch. Between them, the best that the last one found are scored again.
 _SHORTLIST = 128
+_CONTROL = 2  # a primed model does not choose the trial after so many, which then tells whether to trust it
 _GLOBAL_EVERY = 5  # one search in so many leaves the trust region
 
 
@@ -22,6 +23,10 @@ def fill(task: Task, *, drawing: bool) -> Array:
     assert task.model is not None
     domain, space = task.domain, task.domain.space
     acquisition = Acquisition(task.model, task.objectives, domain)
+    # One result's latent space says nothing of where another is good.
+    alone = len(task.objectives) == 1 and not domain.constraints.on_results
+    chart = task.model.posteriors[task.objectives[0].name].chart if alone else None
+    is_primed = any(task.model.posteriors[goal.name].is_primed for goal in task.objectives)
 
     chosen: list[Array] = []
     stride, believed, ranked = math.ceil(task.count / _MOST_SEARCHES), task.pending, task.pending[:0]
@@ -30,12 +35,19 @@ def fill(task: Task, *, drawing: bool) -> Array:
         if len(believed):
             acquisition = acquisition.believing(torch.from_numpy(space.to_points(believed)))
         worth = acquisition.drawn(domain.random) if drawing else acquisition
-        if len(chosen) % stride and len(shortlist := domain.free(ranked[: 4 * _SHORTLIST])[:_SHORTLIST]):
+        if is_primed and len(task.tried) + len(task.pending) + len(chosen) == _CONTROL:
+            ranked = design.least_crowded(domain, np.vstack([task.tried, task.pending, *chosen]))
+        elif len(chosen) % stride and len(shortlist := domain.free(ranked[: 4 * _SHORTLIST])[:_SHORTLIST]):
             ranked = rank(worth, domain, shortlist)
         else:
             turn = task.step + len(chosen) // stride
-            box = _box(task, acquisition, turn, at_once=len(task.pending) + len(chosen) + 1)
-            ranked = search(worth, domain, acquisition.anchors, box)
+            if chart:
+                ranked = latent.search_in(
+                    chart, worth, domain, acquisition.anchors, beyond=not (turn + 1) % _GLOBAL_EVERY
+                )
+            else:
+                box = _box(task, acquisition, turn, at_once=len(task.pending) + len(chosen) + 1)
+                ranked = search(worth, domain, acquisition.anchors, box)
         if (row := domain.first_free(ranked)) is None:
             break
         domain.take(believed := row)
@@ -49,5 +61,7 @@ def _box(task: Task, acquisition: Acquisition, turn: int, at_once: int) -> Box:
     space = task.domain.space
     if len(task.objectives) > 1 or task.domain.constraints.on_results or not turn % _GLOBAL_EVERY:
         return Box.whole(len(space))
-    lengths = task.model.posteriors[task.objectives[0].name].lengths
-    return trust.region(acquisition.contenders, acquisition.history, lengths, ~space.categorical, at_once)
+    posterior = task.model.posteriors[task.objectives[0].name]
+    if posterior.is_primed and len(acquisition.contenders) <= len(space):
+        return Box.whole(len(space))
+    return trust.region(acquisition.contenders, acquisition.history, posterior.lengths, ~space.categorical, at_once)

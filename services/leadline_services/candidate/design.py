@@ -40,6 +40,12 @@ def spread(task: Task, few: int) -> Array:
     return np.reshape(chosen, (-1, len(space)))
 
 
+def least_crowded(domain: Domain, known: Array) -> Array:
+    """Free rows, the one that is least like the `known` first."""
+    space, pool = domain.space, domain.sample(_POOL)
+    return pool[np.argsort(sum(_likeness(space, space.to_points(pool), point) for point in space.to_points(known)))]
+
+
 def _centre(domain: Domain) -> Array:
     """At most one row. Choices have no centre, so they are drawn."""
     space = domain.space

@@ -29,3 +29,17 @@ class Encoding:
         numbers = points[..., self._numbers] if self._codes else points
         codes = [codes[points[..., at].long()] for at, codes in self._codes.items()]
         return (numbers - 0.5).clamp(-reach, reach), codes
+
+    def whole(self, points: Tensor, reach: float = _REACH) -> Tensor:
+        """The same, side by side."""
+        numbers, codes = self(points, reach)
+        return torch.cat([numbers, *codes], dim=-1)
+
+    def nearest(self, encoded: Tensor) -> Tensor:
+        """The points within the bounds whose `whole` encodings are closest."""
+        points = encoded.new_zeros((*encoded.shape[:-1], len(self.categorical)))
+        points[..., self._numbers] = (encoded[..., : self.numbers] + 0.5).clamp(0, 1)
+        for at, codes in self._codes.items():
+            own = encoded[..., np.flatnonzero(self.owners == at)].detach()
+            points[..., at] = (own @ codes.T - codes.square().sum(1) / 2).argmax(-1)
+        return points

@@ -62,10 +62,11 @@ class ExactPosterior(Posterior):
         embedded = self.kernel.at(points)
         explained = self._explained(embedded)
         variance = self.kernel.variance(embedded) - explained.square().sum(-1)
-        return explained @ self._whitened, variance.clamp_min(_LEAST_VARIANCE)
+        return self._mean(embedded, explained @ self._whitened), variance.clamp_min(_LEAST_VARIANCE)
 
     def mean(self, points: Tensor) -> Tensor:
-        return self.kernel.between(self.kernel.at(points), self._known) @ self._solved
+        embedded = self.kernel.at(points)
+        return self._mean(embedded, self.kernel.between(embedded, self._known) @ self._solved)
 
     def posterior(self, X: Tensor, observation_noise: bool = False, **_: object) -> GPyTorchPosterior:
         """The joint belief at points [..., q, d], for BoTorch."""
@@ -73,7 +74,8 @@ class ExactPosterior(Posterior):
         explained = self._explained(embedded)
         covariance = self.kernel.between(embedded, embedded) - explained @ explained.mT
         covariance = covariance + self.noise * observation_noise * torch.eye(X.shape[-2])
-        return GPyTorchPosterior(MultivariateNormal(explained @ self._whitened, DenseLinearOperator(covariance)))
+        mean = self._mean(embedded, explained @ self._whitened)
+        return GPyTorchPosterior(MultivariateNormal(mean, DenseLinearOperator(covariance)))
 
     def draw(self, random: np.random.Generator, count: int) -> Callable[[Tensor], Tensor]:
         """A draw from the prior, moved to agree with the data (Wilson et al., 2020)."""
@@ -84,7 +86,7 @@ class ExactPosterior(Posterior):
 
         def functions(points: Tensor) -> Tensor:
             embedded = self.kernel.at(points)
-            return prior(embedded) + self.kernel.between(embedded, self._known) @ weights
+            return self._mean(embedded, prior(embedded) + self.kernel.between(embedded, self._known) @ weights)
 
         return functions
 
@@ -111,6 +113,10 @@ class ExactPosterior(Posterior):
         """K⁻¹ y."""
         solved: Tensor = torch.linalg.solve_triangular(self._factor.mT, self._whitened[:, None], upper=True)
         return solved[:, 0]
+
+    def _mean(self, seen: Any, learnt: Tensor) -> Tensor:
+        """For a subclass to add a prior mean."""
+        return learnt
 
     def _explained(self, points: object) -> Tensor:
         """(L⁻¹ k)ᵀ, [..., m, n]."""

@@ -1,7 +1,7 @@
 """A model of several results, to and from its message."""
 
 import importlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import model_pb2
 from leadline_services import catalogue, deadline, tables
 from leadline_services.models import gp, viability
-from leadline_services.models.interface import Kind, Observations, Posterior, Study, Weights
+from leadline_services.models.interface import Beliefs, Kind, Observations, Posterior, Study, Weights, read, write
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
@@ -59,6 +59,7 @@ class Data:
     sds: Mapping[str, Array]  # likewise
     failed: Array  # rows
     knowledge: Knowledge | None = None
+    prior: model_pb2.Prior | None = None
 
     @cached_property
     def points(self) -> Array:
@@ -69,7 +70,7 @@ class Data:
         return Observations(self.space, self.points, values, self.sds[name])[np.flatnonzero(np.isfinite(values))]
 
     def study(self) -> Study:
-        return Study({name: self.observations(name) for name in self.results}, self.knowledge)
+        return Study(self.space, {name: self.observations(name) for name in self.results}, self.knowledge, self.prior)
 
     def outcomes(self) -> Observations:
         return viability.outcomes(self.space, self.points, self.space.to_points(self.failed))
@@ -84,37 +85,40 @@ class Fitted:
 
     def estimate(self, rows: Array) -> dict[str, Estimates]:
         points = torch.from_numpy(self.data.space.to_points(rows))
-        return {name: _estimates(each, points, len(self.observations[name])) for name, each in self.posteriors.items()}
+        return {
+            name: _estimates(each, points, known)
+            for name, each in self.posteriors.items()
+            if (known := len(self.observations[name])) >= _FEWEST or not each.is_primed
+        }
 
     def noisy(self) -> list[str]:
         return [name for name, posterior in self.posteriors.items() if posterior.noise > _NOISY**2]
 
 
-def fit(kind: str, data: Data, objectives: Sequence[Objective], earlier: bytes) -> model_pb2.Model:
-    """What was learnt, without the data."""
+def fit(kinds: Sequence[str], data: Data, objectives: Sequence[Objective], earlier: bytes) -> model_pb2.Model:
+    """What was learnt, without the data. Where two kinds can model a result, the first does."""
     try:
         start = model_pb2.Model.FromString(earlier)
     except DecodeError:
         start = model_pb2.Model()
-    starts = {result.name: _read(result.weights) for result in start.results}
-    goals, model, study = {goal.name: goal for goal in objectives}, model_pb2.Model(kind=kind), data.study()
-    taken: Collection[str] = ()
-    if kind != catalogue.DEFAULT_MODEL:
-        learnt = _kind(kind).fit(study, goals, _read(start.shared))
-        model, taken = (
-            model_pb2.Model(kind=kind, shared=_write(learnt.weights), findings=learnt.findings),
-            learnt.results,
-        )
+    starts = {result.name: read(result.weights) for result in start.results}
+    goals, model, study = {goal.name: goal for goal in objectives}, model_pb2.Model(), data.study()
+    shared, taken = {each.name: read(each.weights) for each in start.shared}, dict[str, str]()
+    for kind in kinds:
+        learnt = _kind(kind).fit(study, goals, shared.get(kind, {}))
+        model.shared.add(name=kind, weights=write(learnt.weights))
+        model.findings.MergeFrom(learnt.findings or model_pb2.Findings())
+        taken = dict.fromkeys(learnt.results, kind) | taken
     for name, observations in study.observations.items():
         if name in taken:
-            model.results.add(name=name)
+            model.results.add(name=name, kind=taken[name])
         elif len(observations) >= _FEWEST:
             weights = dict(gp.fit(observations, goals.get(name), starts.get(name, {})))
             if len(observations) > _MOST:
                 weights["kept"] = observations.telling(goals.get(name), _MOST).astype(float)
-            model.results.add(name=name, weights=_write(weights))
+            model.results.add(name=name, weights=write(weights))
     if len(data.rows) and len(data.failed):
-        model.viability.extend(_write(viability.fit(data.outcomes())))
+        model.viability.extend(write(viability.fit(data.outcomes())))
     return model
 
 
@@ -126,27 +130,29 @@ def warm_start(model: model_pb2.Model) -> bytes:
 
 
 def load(message: model_pb2.Model, field: str) -> Fitted:
-    kind = catalogue.model(message.kind, message, f"{field}.kind")
+    kinds = catalogue.models(message.kind, message, f"{field}.kind")
     space = Space.parse(message.space.parameters, f"{field}.space.parameters")
     rows, results = tables.read(space, message.data, f"{field}.data")
     failed, _ = tables.read(space, message.failed, f"{field}.failed")
     physics = knowledge.of(message, results, f"{field}.physics")
-    data = Data(space, rows, results, tables.read_sds(message.data, f"{field}.data"), failed, physics)
-    observations, posteriors, shared = {}, {}, {}
-    if kind != catalogue.DEFAULT_MODEL and not all(result.weights for result in message.results):
-        with _refusing(kind, f"{field}.shared"):
-            shared = dict(_kind(kind).load(data.study(), _read(message.shared)))
+    prior = message.prior if message.HasField("prior") else None
+    data = Data(space, rows, results, tables.read_sds(message.data, f"{field}.data"), failed, physics, prior)
+    observations, posteriors, shared = {}, {}, dict[str, Beliefs]()
+    for each in message.shared:
+        if each.name in kinds and any(result.kind == each.name for result in message.results):
+            with _refusing(each.name, f"{field}.shared"):
+                shared[each.name] = _kind(each.name).load(data.study(), read(each.weights))
     for at, result in enumerate(message.results):
         deadline.check()
-        if not result.weights and result.name in shared:
-            observations[result.name], posteriors[result.name] = shared[result.name]
+        if belief := shared.get(result.kind, {}).get(result.name):
+            observations[result.name], posteriors[result.name] = belief
             continue
         with _refusing(result.name, f"{field}.results[{at}]"):
-            weights = _read(result.weights)
+            weights = read(result.weights)
             observations[result.name] = _kept(data, result.name, weights)
             posteriors[result.name] = gp.load(observations[result.name], weights)
     with _refusing("viability", f"{field}.viability"):
-        viable = viability.load(data.outcomes(), _read(message.viability)) if message.viability else None
+        viable = viability.load(data.outcomes(), read(message.viability)) if message.viability else None
     return Fitted(data, observations, posteriors, viable)
 
 
@@ -171,15 +177,6 @@ def _refusing(name: str, field: str) -> Iterator[None]:
 
 def _kind(name: str) -> Kind:
     return cast(Kind, importlib.import_module(f"leadline_services.models.{name}"))
-
-
-def _write(weights: Weights) -> list[model_pb2.Weights]:
-    return [model_pb2.Weights(name=name, values=numbers.tolist()) for name, numbers in weights.items()]
-
-
-def _read(messages: Iterable[model_pb2.Weights]) -> Weights:
-    vectors = {weights.name: np.array(weights.values) for weights in messages}
-    return {name: numbers for name, numbers in vectors.items() if np.isfinite(numbers).all()}
 
 
 def _estimates(posterior: Posterior, points: torch.Tensor, known: int) -> Estimates:

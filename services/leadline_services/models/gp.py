@@ -56,16 +56,16 @@ def load(observations: Observations, weights: Weights) -> ExactPosterior:
     hyperparameters = vector(weights, "hyperparameters", len(prior.mean)).clip(prior.low, prior.high)
     warp = Warp(*vector(weights, "warp", 4).tolist())
     with np.errstate(all="ignore"):
-        targets = _targets(observations, warp)
-    if not np.isfinite(targets).all():
+        measured = targets(observations, warp)
+    if not np.isfinite(measured).all():
         raise ValueError("has a warp that does not suit its data")
-    noises = targets.stated + targets.share * np.exp(2 * hyperparameters[-1])
+    noises = measured.stated + measured.share * np.exp(2 * hyperparameters[-1])
     kernel = Kernel(layout, torch.from_numpy(hyperparameters[:-1]))
     known = kernel.at(torch.from_numpy(observations.points))
-    return ExactPosterior(kernel, known, targets.values, noises, float(np.median(noises)), warp)
+    return ExactPosterior(kernel, known, measured.values, noises, float(np.median(noises)), warp)
 
 
-def _targets(observations: Observations, warp: Warp) -> Targets:
+def targets(observations: Observations, warp: Warp) -> Targets:
     unstated = np.isnan(observations.sds)
     stated = np.where(unstated, 0, (observations.sds * warp.slope(observations.values)) ** 2 + _LEAST_NOISE)
     return Targets(warp.forward(observations.values), stated, unstated.astype(float))
@@ -73,8 +73,8 @@ def _targets(observations: Observations, warp: Warp) -> Targets:
 
 def _tune(observations: Observations, tried: list[Warp], starts: Array, evaluations: int) -> tuple[Array, Array]:
     """Hyperparameters for each warp, and the log density of the values in the user's units."""
-    targets = Targets(*map(np.stack, zip(*(_targets(observations, warp) for warp in tried), strict=True)))
-    tuned, density = evidence.tune(layout_of(observations.space), observations.points, targets, starts, evaluations)
+    stacked = Targets(*map(np.stack, zip(*(targets(observations, warp) for warp in tried), strict=True)))
+    tuned, density = evidence.tune(layout_of(observations.space), observations.points, stacked, starts, evaluations)
     return tuned, density + [np.log(warp.slope(observations.values)).sum() for warp in tried]
 
 

@@ -4,7 +4,7 @@ It models the results that it knows something more about. The default model, `gp
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, Self
 
@@ -46,12 +46,26 @@ class Observations:
         return np.union1d(kept, thinned(order[~np.isin(order, kept)], most - len(kept)))
 
 
+class Chart(Protocol):
+    """A few latent coordinates that are nearly all that a result depends on."""
+
+    dimension: int
+    reach: float  # they lie within so much of 0
+
+    def encode(self, points: Tensor) -> Tensor: ...
+    def decode(self, latent: Tensor) -> Tensor: ...
+
+
 class Posterior(Model):  # type: ignore[misc]
     """A belief about one result: Gaussian in the units that `warp` maps the user's to."""
 
     warp: Warp
     noise: float  # the variance of a new measurement around the true value
     lengths: Array  # [d]: how far each parameter moves before the result changes much
+    is_primed = (
+        False  # whether it can tell good from bad before any result. Its units mean nothing until there are two.
+    )
+    chart: Chart | None = None
 
     @property
     def num_outputs(self) -> int:
@@ -81,8 +95,10 @@ class Posterior(Model):  # type: ignore[misc]
 class Study:
     """What a model learns from."""
 
+    space: Space
     observations: Mapping[str, Observations]  # by result; some may be empty
     knowledge: Knowledge | None = None
+    prior: model_pb2.Prior | None = None
 
 
 @dataclass(frozen=True)
@@ -107,3 +123,12 @@ def vector(weights: Weights, name: str, length: int) -> Array:
     if name not in weights or len(weights[name]) != length:
         raise ValueError(f"needs {length} weights named {name}")
     return weights[name]
+
+
+def write(weights: Weights) -> list[model_pb2.Weights]:
+    return [model_pb2.Weights(name=name, values=numbers.tolist()) for name, numbers in weights.items()]
+
+
+def read(messages: Iterable[model_pb2.Weights]) -> Weights:
+    vectors = {weights.name: np.array(weights.values) for weights in messages}
+    return {name: numbers for name, numbers in vectors.items() if np.isfinite(numbers).all()}

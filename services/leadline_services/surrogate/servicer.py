@@ -1,5 +1,6 @@
 """SurrogateService: checks requests, and hands them to the models."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from leadline import limits
@@ -8,6 +9,7 @@ from leadline.v1 import surrogate_pb2 as api
 from leadline_services import catalogue, objectives, tables, turns
 from leadline_services.physics import knowledge
 from leadline_services.space import Space
+from leadline_services.surrogate import meta_training
 
 SERVICE = api.DESCRIPTOR.services_by_name["SurrogateService"]
 
@@ -16,24 +18,28 @@ class Surrogate:
     """The models are imported by the first call that needs them, since torch takes seconds to load."""
 
     def Fit(self, request: api.FitRequest) -> api.FitResponse:
-        kind = catalogue.model(request.kind, request, "kind")
+        kinds = catalogue.models(request.kind, request, "kind")
         space = Space.parse(request.space.parameters, "space.parameters")
         rows, results = tables.read(space, request.data, "data")
         sds = tables.read_sds(request.data, "data")
         failed, _ = tables.read(space, request.failed, "failed")
         goals = objectives.parse(request.objectives)
         physics = knowledge.of(request, results, "physics")
+        prior = request.prior if request.HasField("prior") else None
         with turns.take():
             from leadline_services.models import fitted
 
-            data = fitted.Data(space, rows, results, sds, failed, physics)
-            learnt = fitted.fit(kind, data, goals, request.warm_start)
+            data = fitted.Data(space, rows, results, sds, failed, physics, prior)
+            learnt = fitted.fit(kinds, data, goals, request.warm_start)
         response = api.FitResponse(model=learnt, warm_start=fitted.warm_start(learnt))
         response.model.space.CopyFrom(request.space)
         response.model.data.CopyFrom(request.data)
         response.model.failed.CopyFrom(request.failed)
         if physics:
             response.model.physics.CopyFrom(request.physics)
+        if prior:
+            response.model.prior.CopyFrom(prior)
+        response.model.kind = request.kind
         return response
 
     def Evaluate(self, request: api.EvaluateRequest) -> api.EvaluateResponse:
@@ -61,6 +67,13 @@ class Surrogate:
                 assess(name, own, model.posteriors[name]) for name, own in model.observations.items() if len(own) > 1
             ]
         return api.AssessResponse(assessments=assessments)
+
+    def MetaTrain(self, request: api.MetaTrainRequest) -> api.MetaTrainResponse:
+        *_, last = meta_training.run(request)
+        return api.MetaTrainResponse(prior=last.prior)
+
+    def WatchMetaTrain(self, request: api.WatchMetaTrainRequest) -> Iterator[api.WatchMetaTrainResponse]:
+        return meta_training.run(request.training)
 
 
 def create(data: Path) -> Surrogate:

@@ -1,10 +1,15 @@
 """The default strategy: a spread start, and then the highest expected improvement."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from leadline_services.candidate import design
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
+
+if TYPE_CHECKING:
+    from leadline_services.models.fitted import Fitted
 
 _FEWEST, _MOST = 4, 11  # results that are enough to start from
 
@@ -19,19 +24,20 @@ def propose(task: Task, *, drawing: bool = False) -> Array:
 
 def is_ready(task: Task) -> bool:
     """Whether the model is fit to choose by. A whole batch is not spent on the last few results that it lacks."""
-    return _has_learnt(task, max(_enough(task) - task.count // 2, min(_enough(task), _FEWEST)))
+    if task.model is None:
+        return False
+    enough = max(_enough(task) - task.count // 2, min(_enough(task), _FEWEST))
+    return all(_has_learnt(task.model, goal.name, enough) for goal in task.objectives)
 
 
 def _enough(task: Task) -> int:
     return min(len(task.domain.space) + 1, _MOST)
 
 
-def _has_learnt(task: Task, enough: int) -> bool:
-    """Whether there are enough results, and they differ."""
-    if task.model is None:
+def _has_learnt(model: "Fitted", name: str, enough: int) -> bool:
+    """Whether it is primed, or there are enough results and they differ."""
+    if name not in model.posteriors:
         return False
-    columns = [task.model.data.results[goal.name] for goal in task.objectives if goal.name in task.model.posteriors]
-    measured = [values[np.isfinite(values)] for values in columns]
-    return len(measured) == len(task.objectives) and all(
-        len(values) >= enough and np.ptp(values) for values in measured
-    )
+    values = model.data.results[name]
+    measured = values[np.isfinite(values)]
+    return model.posteriors[name].is_primed or (len(measured) >= enough and bool(np.ptp(measured)))

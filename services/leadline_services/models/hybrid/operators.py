@@ -62,8 +62,7 @@ class Coordinates:
         self._encoding, self.owners = encoding, encoding.owners
 
     def features(self, points: Tensor) -> Tensor:
-        numbers, codes = self._encoding(points, reach=math.inf)
-        return torch.cat([numbers, *codes], dim=-1)
+        return self._encoding.whole(points, reach=math.inf)
 
     def orders(self, by_parameter: Sequence[int]) -> tuple[int, ...]:
         return tuple(np.trim_zeros([by_parameter[at] for at in self.owners], "b"))

@@ -1,0 +1,1 @@
+"""What earlier campaigns gain a new one."""
