@@ -61,6 +61,7 @@ class Run(_message.Message):
     PROGRESS_FIELD_NUMBER: _builtins.int
     LOG_FIELD_NUMBER: _builtins.int
     DETAILS_FIELD_NUMBER: _builtins.int
+    WAITING_FOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     state: Global___RunState.ValueType
     reason: _builtins.str
@@ -71,6 +72,10 @@ class Run(_message.Message):
     """The last 16 kB of what it printed. ListRuns leaves it out."""
     details: _builtins.str
     """Its final line, a JSON object, if that holds more than results: histories, outlines, fields. ListRuns leaves it out."""
+    waiting_for: _builtins.str
+    """Why a run in state RUNNING has not started yet: no node has room, the quota is full, its image cannot be pulled.
+    Empty once it has started. The wait does not count towards its time limit.
+    """
     @_builtins.property
     def results(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Measurement]: ...
     def __init__(
@@ -83,10 +88,11 @@ class Run(_message.Message):
         progress: _builtins.float = ...,
         log: _builtins.str = ...,
         details: _builtins.str = ...,
+        waiting_for: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "id", b"id", "log", b"log", "progress", b"progress", "reason", b"reason", "results", b"results", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["details", b"details", "id", b"id", "log", b"log", "progress", b"progress", "reason", b"reason", "results", b"results", "state", b"state", "waiting_for", b"waiting_for"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
