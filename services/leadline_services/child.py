@@ -6,11 +6,17 @@ from pathlib import Path
 
 from leadline_services import workers
 from leadline_services.runtime import process
+from leadline_services.runtime.access import Access, Tokens
+
+_MATHS_NICENESS = 5  # so that a report gets a core before a fit does
 
 if __name__ == "__main__":
     process.log_as_json()
-    server = workers.start(sys.argv[2:], Path(sys.argv[1]))
-    print(server.address, flush=True)
+    if "surrogate" in sys.argv[2:]:
+        os.nice(_MATHS_NICENESS)
+    tokens = Tokens()
+    server = workers.start(sys.argv[2:], Path(sys.argv[1]), access=Access(tokens=tokens))
+    print(server.address, tokens.own, flush=True)  # down a pipe, so only the parent can call
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the parent reads no further
     process.wait_for_parent()
     os._exit(0)  # nobody is left to answer, so do not wait for calls to end

@@ -16,10 +16,18 @@ class Caller(Protocol):
 
 
 caller: ContextVar[Caller | None] = ContextVar("caller", default=None)
+# Set while this thread has the turn at the maths.
+give_way: ContextVar[Callable[[], None] | None] = ContextVar("give_way", default=None)
 
 
 def check() -> None:
-    """Raises if the caller has hung up or its deadline has passed."""
+    """Raises if the caller has hung up or its deadline has passed. Long maths lets other calls in here."""
+    if share := give_way.get():
+        share()
+    require_caller()
+
+
+def require_caller() -> None:
     waiting = caller.get()
     if waiting is not None and not waiting.is_active():
         raise Cancelled("the call was cancelled, or its deadline passed")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from leadline.credentials import Metadata, bearer
+from leadline.defaults import HOLDER
 from leadline.errors import FailedPrecondition, Unavailable
 from leadline_services.coordinator.web import Site
 from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
-
-Metadata = tuple[tuple[str, str], ...]
+from leadline_services.runtime.access import OPEN, Access
 
 _LOCK_FILE = "holder.lock"
-_ADDRESS_FILE = "holder.json"
 _POLL_SECONDS = 0.02
 _HANDOVER_SECONDS = 30.0
 
@@ -27,6 +27,7 @@ class Folder:
 
     `remotes` gives the addresses of services that run elsewhere. The rest are child processes.
     With a `site`, a coordinator that starts in this process serves the web pages too, and `url` says where.
+    Whoever may read the folder may use its coordinator: the file that says where it is also holds a token.
     """
 
     def __init__(
@@ -38,9 +39,11 @@ class Folder:
         port: int = 0,
         remotes: Mapping[str, str] | None = None,
         site: Site | None = None,
+        database: str = "",
+        access: Access = OPEN,
     ) -> None:
-        self.url = ""
-        self._site = site
+        self.address = self.url = ""
+        self._site, self._database, self._access = site, database, access
         self._path = path.absolute()
         self._drive_loops, self._host, self._port, self._remotes = drive_loops, host, port, remotes or {}
         self._file_lock = FileLock(self._path / _LOCK_FILE, thread_local=False)
@@ -60,11 +63,14 @@ class Folder:
             while not self._closed and time.monotonic() < give_up:
                 self._try_to_hold()
                 try:
-                    holder = json.loads((self._path / _ADDRESS_FILE).read_text())
+                    holder = json.loads((self._path / HOLDER).read_text())
                 except FileNotFoundError:  # the holder is starting or stopping
                     time.sleep(_POLL_SECONDS)
+                except PermissionError:
+                    problem = f"{self._path} is served by another user; connect to that server's address"
+                    raise FailedPrecondition(problem, field="data") from None
                 else:
-                    return holder["address"], ((INSTANCE_HEADER, holder["instance"]),)
+                    return holder["address"], ((INSTANCE_HEADER, holder["instance"]), *bearer(holder.get("token", "")))
         raise Unavailable(f"{self._path} is closed, or held by a process that does not answer")
 
     def close(self) -> None:
@@ -91,10 +97,10 @@ class Folder:
         # Imported here so that a process that only connects does not pay for it.
         from leadline_services.coordinator.assembly import coordinator
 
-        address_file = self._path / _ADDRESS_FILE
+        address_file = self._path / HOLDER
         address_file.unlink(missing_ok=True)
         instance = uuid.uuid4().hex
-        address, self.url = stack.enter_context(
+        server, self.url = stack.enter_context(
             coordinator(
                 self._path,
                 self._host,
@@ -103,9 +109,14 @@ class Folder:
                 self._remotes,
                 drive_loops=self._drive_loops,
                 site=self._site,
+                database=self._database,
+                access=self._access,
             )
         )
         draft = address_file.with_suffix(".draft")
-        draft.write_text(json.dumps({"address": address, "instance": instance}))
+        self.address, token = server.address, self._access.tokens.own if self._access.tokens else ""
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600 if token else 0o666)
+        draft.write_text(json.dumps({"address": server.local_address, "instance": instance, "token": token}))
         draft.replace(address_file)
         stack.callback(address_file.unlink, missing_ok=True)

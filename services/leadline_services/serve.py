@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -12,6 +13,7 @@ from leadline.errors import FailedPrecondition, InvalidArgument, unknown
 from leadline_services import hosting, workers
 from leadline_services.coordinator.web import Site
 from leadline_services.runtime import DRAIN_SECONDS, process
+from leadline_services.runtime.access import Access
 from leadline_services.runtime.backends import ONE_THREAD
 
 SERVICES = ("coordinator", *workers.NAMES)
@@ -21,36 +23,59 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    service: str, *, host: str, port: int, metrics_port: int, data: Path, remotes: Mapping[str, str], site: Site
+    service: str,
+    *,
+    host: str,
+    port: int,
+    metrics_port: int,
+    data: Path,
+    database: str,
+    remotes: Mapping[str, str],
+    site: Site,
+    access: Access,
 ) -> None:
     """Logs "listening" with `address`, `metrics_port` and a coordinator's `web` when ready. Port 0 takes a free one."""
     if service not in SERVICES:
         raise InvalidArgument(unknown("service", service, SERVICES), field="service")
+    access.require_safe(host)
     process.log_as_json()
-    stop = process.stop_signal()
-    metrics_port = process.serve_metrics(host, metrics_port)
+    stop, serving = process.stop_signal(), threading.Event()
+    metrics_port = process.serve_plain(host, metrics_port, lambda: serving.is_set() and not stop.is_set())
     with ExitStack() as stack:
         if service == "coordinator":
-            folder = hosting.Folder(data, drive_loops=True, host=host, port=port, remotes=remotes, site=site)
+            folder = hosting.Folder(
+                data,
+                drive_loops=True,
+                host=host,
+                port=port,
+                remotes=remotes,
+                site=site,
+                database=database,
+                access=access,
+            )
             stack.callback(folder.close)
-            where = {"address": _hold(folder, data), "web": folder.url}
+            _hold(folder, data)
+            where = {"address": folder.address, "web": folder.url}
         else:
+            for secret in os.environ.keys() - process.without_secrets().keys():
+                del os.environ[secret]
             os.environ.update(ONE_THREAD)
-            server = workers.start([service], data, host=host, port=port)
+            server = workers.start([service], data, host=host, port=port, access=access, replica=True)
             stack.callback(server.stop, DRAIN_SECONDS)
             where = {"address": server.address}
         gc.freeze()  # or each full collection would walk every library, and hold up a call
+        serving.set()
         log.info("listening", extra={"service": service, **where, "metrics_port": metrics_port})
         stop.wait()
         log.info("draining")
 
 
-def _hold(folder: hosting.Folder, data: Path) -> str:
+def _hold(folder: hosting.Folder, data: Path) -> None:
     give_up = time.monotonic() + _FOLDER_WAIT_SECONDS
     while True:
         address, _ = folder.locate()
         if folder.held:
-            return address
+            return
         if time.monotonic() > give_up:
             problem = f"{data} is already served at {address}; use that server, or choose another folder"
             raise FailedPrecondition(problem, field="data")

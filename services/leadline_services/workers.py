@@ -5,13 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leadline_services.runtime import INTERNAL_MESSAGE_BYTES, LOOPBACK
+from leadline_services.runtime.access import OPEN, Access
 from leadline_services.runtime.server import Server
 
 NAMES = ("surrogate", "candidate", "geometry", "simulation")
 
 
-def start(names: Sequence[str], data: Path, *, host: str = LOOPBACK, port: int = 0) -> Server:
+def start(
+    names: Sequence[str],
+    data: Path,
+    *,
+    host: str = LOOPBACK,
+    port: int = 0,
+    access: Access = OPEN,
+    replica: bool = False,
+) -> Server:
     """Each service's `servicer` module has its descriptor, SERVICE, and a factory, create(data_folder)."""
     modules = [importlib.import_module(f"leadline_services.{name}.servicer") for name in names]
     servicers = {module.SERVICE: module.create(data) for module in modules}
-    return Server(servicers, host=host, port=port, message_bytes=INTERNAL_MESSAGE_BYTES)
+    return Server(servicers, host=host, port=port, message_bytes=INTERNAL_MESSAGE_BYTES, access=access, replica=replica)

@@ -11,7 +11,10 @@ from leadline.errors import (
     FailedPrecondition,
     InvalidArgument,
     NotFound,
+    Overloaded,
+    PermissionDenied,
     ResourceExhausted,
+    Unauthenticated,
     Unavailable,
 )
 from leadline.values import (
@@ -75,6 +78,8 @@ __all__ = [
     "Offer",
     "Option",
     "Outline",
+    "Overloaded",
+    "PermissionDenied",
     "PhysicsReport",
     "Report",
     "ResourceExhausted",
@@ -89,6 +94,7 @@ __all__ = [
     "TransferReport",
     "Trial",
     "TrialRecord",
+    "Unauthenticated",
     "Unavailable",
     "connect",
     "local",

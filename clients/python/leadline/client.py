@@ -10,6 +10,7 @@ from typing import Any, Self
 from leadline import messages, scalars
 from leadline.campaign import Campaign
 from leadline.connection import Connection
+from leadline.credentials import Credentials
 from leadline.defaults import FOLDER, PORT
 from leadline.errors import FailedPrecondition
 from leadline.locations import Address, DataFolder, Location
@@ -20,9 +21,19 @@ from leadline.values import Fit, Outline, Shape, Simulation, Simulator, Status
 __all__ = ["Campaign", "Client", "connect", "local"]
 
 
-def connect(address: str = f"localhost:{PORT}", *, timeout: float | None = None) -> "Client":
-    """A client of the server at HOST:PORT. `timeout` bounds each call in seconds, with its retries."""
-    return Client(Address(address), timeout)
+def connect(
+    address: str = f"localhost:{PORT}",
+    *,
+    timeout: float | None = None,
+    token: str | None = None,
+    ca: str | os.PathLike[str] | None = None,
+) -> "Client":
+    """A client of the server at HOST:PORT. `timeout` bounds each call in seconds, with its retries.
+
+    `token` is by default LEADLINE_TOKEN, or what the file LEADLINE_TOKEN_FILE holds. `ca` is the PEM file of the
+    authority that signed the server's certificate, by default LEADLINE_TLS_CA.
+    """
+    return Client(Address(address, Credentials(token, ca)), timeout)
 
 
 def local(folder: str | os.PathLike[str] = FOLDER, *, timeout: float | None = None) -> "Client":

@@ -10,7 +10,8 @@ from typing import Any
 import grpc
 
 from leadline import errors, limits, patience, scalars
-from leadline.locations import Location, Metadata, is_this_machine
+from leadline.credentials import Metadata, is_this_machine
+from leadline.locations import Location
 from leadline.patience import Patience
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
@@ -28,6 +29,7 @@ _CHANNEL_OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1_000),
     ("grpc.min_reconnect_backoff_ms", 3_000),  # despite its name, the time allowed for connecting
+    ("grpc.dns_min_time_between_resolutions_ms", 1_000),  # by default a server that moved is lost for 30 s
     # Notices a server that vanished without a word. Servers refuse more than one ping in five minutes.
     ("grpc.keepalive_time_ms", 360_000),
 )
@@ -80,7 +82,7 @@ class Connection:
             try:
                 response = getattr(route.stub, method)(request, timeout=time_left.remaining(), metadata=route.metadata)
             except grpc.RpcError as failure:
-                self._recover(failure, time_left, getattr(request, "request_id", ""))
+                self._recover(failure, route, time_left, getattr(request, "request_id", ""))
             else:
                 self._ever_connected = True
                 return response
@@ -106,7 +108,7 @@ class Connection:
             except grpc.RpcError as failure:
                 if patience.was_connected(failure):  # each break starts a new outage
                     time_left = Patience(self._timeout, math.inf)
-                self._recover(failure, time_left, "")
+                self._recover(failure, route, time_left, "")
             finally:
                 stream.cancel()
 
@@ -126,18 +128,26 @@ class Connection:
                     if response.HasField("end"):
                         return response.end
             except grpc.RpcError as failure:
-                self._recover(failure, time_left, "")
+                self._recover(failure, route, time_left, "")
             finally:
                 stream.cancel()
 
-    def _recover(self, failure: grpc.RpcError, time_left: Patience, request_id: str) -> None:
+    def _recover(self, failure: grpc.RpcError, route: _Route, time_left: Patience, request_id: str) -> None:
         """Returns when it is time for another attempt, or raises."""
         self._ever_connected |= patience.was_connected(failure)
-        pause = time_left.pause(ever_connected=self._ever_connected) if patience.is_outage(failure) else None
+        if failure.code() == grpc.StatusCode.UNAUTHENTICATED and self._token_has_changed(route):
+            return
+        passing = patience.is_outage(failure) or patience.is_overload(failure)
+        pause = time_left.pause(ever_connected=self._ever_connected) if passing else None
         if pause is None:
             raise patience.explain(failure, self.address, request_id, ever_connected=self._ever_connected) from None
         if not self._closed.wait(pause):
             self._route = self._locate()
+
+    def _token_has_changed(self, refused: _Route) -> bool:
+        """Its file may have been rotated, or another server may have taken the folder."""
+        self._route = self._locate()
+        return self._route.metadata != refused.metadata
 
     def _open_route(self) -> _Route:
         if self._closed.is_set():
@@ -150,5 +160,7 @@ class Connection:
             if address not in self._channels:
                 proxy = ("grpc.enable_http_proxy", int(not is_this_machine(address)))
                 # The scheme keeps a host named like one, such as "unix", a host.
-                self._channels[address] = grpc.insecure_channel(f"dns:///{address}", (*_CHANNEL_OPTIONS, proxy))
+                self._channels[address] = self._location.credentials.channel(
+                    address, f"dns:///{address}", (*_CHANNEL_OPTIONS, proxy)
+                )
             return _Route(address, metadata, CoordinatorServiceStub(self._channels[address]))

@@ -55,6 +55,22 @@ class Unavailable(Error):
     code = "UNAVAILABLE"
 
 
+class Overloaded(ResourceExhausted, Unavailable):
+    """A queue is full. Unlike other exhaustion it passes, so whatever waits out an outage waits this out too."""
+
+
+class Unauthenticated(Error):
+    """The call has no token, or one that the server does not know."""
+
+    code = "UNAUTHENTICATED"
+
+
+class PermissionDenied(Error):
+    """The token may only read."""
+
+    code = "PERMISSION_DENIED"
+
+
 class DeadlineExceeded(Error):
     """No answer came in time. A write may have been stored: send it again with the same request id."""
 

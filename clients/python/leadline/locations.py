@@ -1,19 +1,18 @@
 """Where a client finds its coordinator: at a fixed address, or through a data folder."""
 
-import ipaddress
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from leadline.credentials import Credentials, Metadata
 from leadline.defaults import PORT
 from leadline.errors import InvalidArgument, quoted
 from leadline.extras import needs_server_extra
 
-Metadata = tuple[tuple[str, str], ...]
-
 
 class Location(Protocol):
     may_be_mistyped: bool  # if so, silence at first contact is not worth waiting out
+    credentials: Credentials
 
     def locate(self) -> tuple[str, Metadata]:
         """HOST:PORT, and the metadata to call it with. Asked at first, and again after every outage."""
@@ -27,7 +26,8 @@ class Address:
     may_be_mistyped = True
     url = ""  # where its pages are is not known
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, credentials: Credentials | None = None) -> None:
+        self.credentials = credentials or Credentials()
         try:
             parts = urlsplit(f"//{address}")
             port = parts.port
@@ -38,7 +38,7 @@ class Address:
         self._address = address if port is not None else f"{address.removesuffix(':')}:{PORT}"
 
     def locate(self) -> tuple[str, Metadata]:
-        return self._address, ()
+        return self._address, self.credentials.metadata()
 
     def close(self) -> None:
         """It holds nothing."""
@@ -48,6 +48,7 @@ class DataFolder:
     """The coordinator of whichever process holds a folder, which may come to be this one."""
 
     may_be_mistyped = False
+    credentials = Credentials("", "")  # the folder gives a loopback address, and the token for it
 
     def __init__(self, path: Path, *, drive_loops: bool, pages: bool = False) -> None:
         with needs_server_extra():
@@ -66,12 +67,3 @@ class DataFolder:
 
     def close(self) -> None:
         self._folder.close()
-
-
-def is_this_machine(address: str) -> bool:
-    host = urlsplit(f"//{address}").hostname or ""
-    try:
-        numeric = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return numeric.is_loopback or numeric.is_unspecified

@@ -6,6 +6,7 @@ import time
 import grpc
 
 from leadline import errors
+from leadline.defaults import CA_VARIABLE
 
 ORDINARY_SECONDS = 120.0
 LONG_SECONDS = 24 * 3600.0  # for suggestions, predictions and simulations
@@ -19,6 +20,13 @@ _JITTER = random.SystemRandom()  # leaves the caller's seeded generator alone
 
 def is_outage(failure: grpc.RpcError) -> bool:
     return failure.code() in _OUTAGES
+
+
+def is_overload(failure: grpc.RpcError) -> bool:
+    """A full queue, as opposed to a full disk or a message that is too large."""
+    from leadline import status  # slow to import, and needed only after a failure
+
+    return isinstance(status.from_rpc_error(failure), errors.Overloaded)
 
 
 def was_connected(failure: grpc.RpcError) -> bool:
@@ -55,15 +63,23 @@ class Patience:
 
 def explain(failure: grpc.RpcError, address: str, request_id: str, *, ever_connected: bool) -> errors.Error:
     """The error that ends a call."""
-    from leadline import status  # slow to import, and needed only here
+    from leadline import status
 
     error = status.from_rpc_error(failure)
     again = f"; it may have been stored, so send it again with request id {request_id}" if request_id else ""
     if is_outage(failure) and not ever_connected:
-        return errors.Unavailable(f"no server answers at {address}; check the address, or start `leadline serve`")
+        return errors.Unavailable(_never_reached(address, (failure.details() or "").lower()))
     if is_outage(failure):
         cause = str(error) if was_connected(failure) else f"the server at {address} has stopped answering"
         return errors.Unavailable(cause + again)
     if isinstance(error, errors.DeadlineExceeded):
         return errors.DeadlineExceeded(f"the server at {address} did not answer in time{again or '; allow it longer'}")
     return error
+
+
+def _never_reached(address: str, details: str) -> str:
+    if any(word in details for word in ("handshake", "certificate", "verification")):
+        return f"no TLS connection to {address}; its certificate must cover that name, and be signed by {CA_VARIABLE}"
+    problem = f"no server answers at {address}; check the address, or start `leadline serve`"
+    hung_up = any(word in details for word in ("closed", "reset", "end of tcp"))
+    return f"{problem}; if it uses TLS, set {CA_VARIABLE}" if hung_up else problem

@@ -13,6 +13,7 @@ from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.web import Site
 from leadline_services.runtime import DRAIN_SECONDS
+from leadline_services.runtime.access import Access
 from leadline_services.runtime.backends import Backend, Child, Location, Remote
 from leadline_services.runtime.server import Server
 
@@ -23,18 +24,29 @@ _LONGEST_SIMULATION_CALL = 120.0  # seconds; none of its calls computes for long
 
 @contextmanager
 def coordinator(
-    data: Path, host: str, port: int, instance: str, remotes: Mapping[str, str], *, drive_loops: bool, site: Site | None
-) -> Iterator[tuple[str, str]]:
-    """Serves until the block ends. Gives the address and, with a `site`, the pages' URL.
+    data: Path,
+    host: str,
+    port: int,
+    instance: str,
+    remotes: Mapping[str, str],
+    *,
+    drive_loops: bool,
+    site: Site | None,
+    database: str,
+    access: Access,
+) -> Iterator[tuple[Server, str]]:
+    """Serves until the block ends. Gives the server and, with a `site`, the pages' URL.
 
     Services that are not in `remotes` start on first need.
     """
     with ExitStack() as stack:
-        store = stack.enter_context(closing(Store(data)))
+        store = stack.enter_context(closing(Store(data, database) if database else Store(data)))
         where: dict[str, Location] = {}
         for names in _PROCESSES:
             where |= dict.fromkeys(names, stack.enter_context(closing(Child(names, data))))
-        where |= {name: stack.enter_context(closing(Remote(address))) for name, address in remotes.items()}
+        where |= {
+            name: stack.enter_context(closing(Remote(address, access.outgoing))) for name, address in remotes.items()
+        }
         services = Services(
             Backend("surrogate", SurrogateServiceStub, where["surrogate"]),
             Backend("candidate", CandidateServiceStub, where["candidate"]),
@@ -42,7 +54,9 @@ def coordinator(
             Backend("simulation", SimulationServiceStub, where["simulation"], _LONGEST_SIMULATION_CALL),
         )
         servicer = Coordinator(store, services)
-        server = Server({SERVICE: servicer}, host=host, port=port, instance=instance)
+        server = Server(
+            {SERVICE: servicer}, host=host, port=port, instance=instance, access=access, replica=bool(database)
+        )
         stack.callback(server.stop, DRAIN_SECONDS)
         stack.callback(servicer.priors.stop)
         url = ""
@@ -50,9 +64,9 @@ def coordinator(
             # Imported here so that a command with embedded services does not pay for it.
             from leadline_services.coordinator.web.server import pages
 
-            url = stack.enter_context(pages(site, store, host, port, server.address))
+            url = stack.enter_context(pages(site, store, host, port, server.local_address, access))
         if drive_loops:
             servicer.priors.start()
             servicer.driver.start()
             stack.callback(servicer.driver.stop)
-        yield server.address, url
+        yield server, url

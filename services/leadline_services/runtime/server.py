@@ -1,4 +1,4 @@
-"""Serves servicers over gRPC, with health, reflection, metrics, logs and the mapping from errors to statuses."""
+"""Serves servicers over gRPC, with TLS, tokens, health, reflection, metrics, logs, and errors as statuses."""
 
 import functools
 import logging
@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -20,17 +21,51 @@ from prometheus_client import Counter, Histogram
 from leadline import errors, limits, status
 from leadline_services import deadline
 from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
+from leadline_services.runtime.access import OPEN, READS, Access, Tokens
 
 _THREADS = 512  # made on demand; a stream or a queued suggestion holds one
-_OPTIONS = (("grpc.so_reuseport", 0), ("grpc.enable_channelz", 0))  # nothing serves channelz's records
+_OPTIONS = (
+    ("grpc.so_reuseport", 0),
+    ("grpc.enable_channelz", 0),  # nothing serves its records
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),  # a coordinator pings, to notice a lost node
+)
+# A caller looks a name up again only when a connection ends, and so finds new replicas. Calls under way carry on.
+_REPLICA_OPTIONS = (("grpc.max_connection_age_ms", 15_000),)
 _CALLS = Counter("leadline_calls", "Calls answered", ["service", "method", "code"])
 _SECONDS = Histogram("leadline_call_seconds", "Time to answer a call", ["service", "method"])
 
 log = logging.getLogger(__name__)
 
 
+class _Gate(grpc.ServerInterceptor):
+    """Refuses a call before its request is read. It stands before health and reflection too."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+
+    def check(self, path: str, metadata: Any) -> None:
+        scheme, _, token = dict(metadata).get("authorization", "").partition(" ")
+        self._tokens.check(token.strip() if scheme.lower() == "bearer" else "", writing=path not in READS)
+
+    def intercept_service(self, continuation: Any, handler_call_details: Any) -> Any:
+        handler, path = continuation(handler_call_details), handler_call_details.method
+        try:
+            self.check(path, handler_call_details.invocation_metadata)
+        except errors.Error as error:
+            # A stranger's own words become no label and no line of the log.
+            service, _, method = path.rpartition(".")[2].partition("/") if handler else ("unknown", "", "unknown")
+            _metrics(service, method, error.code)[0].inc()
+            log.info("call", extra={"method": method, "code": error.code})
+            refusal = status.to_status(error)
+            return grpc.stream_stream_rpc_method_handler(lambda _, context: context.abort_with_status(refusal))
+        return handler
+
+
 class Server:
-    """A running server. A servicer has one method for each RPC, which takes the request and raises Leadline errors."""
+    """A running server. A servicer has one method for each RPC, which takes the request and raises Leadline errors.
+
+    `local_address` is for callers on this machine that a certificate's names would shut out. It asks for tokens too.
+    """
 
     def __init__(
         self,
@@ -40,14 +75,23 @@ class Server:
         port: int = 0,
         message_bytes: int = limits.MESSAGE_BYTES,
         instance: str = "",
+        access: Access = OPEN,
+        replica: bool = False,
     ) -> None:
+        access.require_safe(host)
+        self._gate = _Gate(access.tokens) if access.tokens else None
         self._instance = instance
         self._draining = threading.Event()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="leadline-call")
         self._server = grpc.server(
             self._threads,
             maximum_concurrent_rpcs=_THREADS,
-            options=[*_OPTIONS, ("grpc.max_receive_message_length", message_bytes)],
+            interceptors=[self._gate] if self._gate else None,
+            options=[
+                *_OPTIONS,
+                *(_REPLICA_OPTIONS if replica else ()),
+                ("grpc.max_receive_message_length", message_bytes),
+            ],
         )
         self._health = health.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
@@ -61,7 +105,9 @@ class Server:
         reflection.enable_server_reflection(names, self._server)
         host = f"[{host}]" if ":" in host else host
         try:
-            self.address = f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
+            self.address = self.local_address = self._listen(host, port, access.tls)
+            if access.tls and instance:
+                self.local_address = self._listen(LOOPBACK, 0, None)
         except RuntimeError:
             problem = f"cannot listen on {host}:{port}; stop what is using it, or choose another port"
             raise errors.FailedPrecondition(problem, field="port") from None
@@ -74,8 +120,15 @@ class Server:
         self._server.stop(grace).wait()
         self._threads.shutdown()
 
+    def _listen(self, host: str, port: int, tls: tuple[Path, Path] | None) -> str:
+        if tls is None:
+            return f"{host}:{self._server.add_insecure_port(f'{host}:{port}')}"
+        chain, key = (file.read_bytes() for file in tls)
+        return f"{host}:{self._server.add_secure_port(f'{host}:{port}', grpc.ssl_server_credentials([(key, chain)]))}"
+
     def _handler(self, method: MethodDescriptor, answer: Callable[[Message], Any]) -> "grpc.RpcMethodHandler[Any, Any]":
         request_class = message_factory.GetMessageClass(method.input_type)
+        path = f"/{method.containing_service.full_name}/{method.name}"
 
         def parse(body: bytes) -> Message:
             try:
@@ -94,6 +147,8 @@ class Server:
                     deadline.check()
                     if self._draining.is_set():
                         raise errors.Unavailable("the server is stopping; call again")
+                    if self._gate:  # its token may have been withdrawn
+                        self._gate.check(path, context.invocation_metadata())
                     if response is not None:
                         yield response.SerializeToString()
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from leadline.cli import terminal
-from leadline.defaults import DATABASE, FOLDER, FOLDER_VARIABLE, SERVER_VARIABLE
+from leadline.defaults import DATABASE, FOLDER, FOLDER_VARIABLE, HOLDER, SERVER_VARIABLE
 from leadline.errors import Error, InvalidArgument, NotFound
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Session:
     @property
     def is_blank(self) -> bool:
         """Whether there is neither a server nor any data yet."""
-        return self.server is None and not (self.folder / DATABASE).exists()
+        return self.server is None and not any((self.folder / name).exists() for name in (DATABASE, HOLDER))
 
     def location(self, *, running: bool = False) -> "Address | DataFolder":
         """A command that is `running` a loop drives it, and serves the web pages meanwhile."""

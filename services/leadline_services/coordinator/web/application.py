@@ -17,6 +17,7 @@ from leadline import errors, limits
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.web import guards, views
 from leadline_services.coordinator.web.gateway import Gateway
+from leadline_services.runtime.access import Tokens
 
 _STATIC = Path(__file__).with_name("static")
 _ROUTES = Map(
@@ -33,6 +34,8 @@ _ROUTES = Map(
 _HTTP_STATUSES = {
     "INVALID_ARGUMENT": 400,
     "FAILED_PRECONDITION": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
     "NOT_FOUND": 404,
     "ALREADY_EXISTS": 409,
     "RESOURCE_EXHAUSTED": 429,
@@ -46,7 +49,8 @@ log = logging.getLogger(__name__)
 
 
 class Application:
-    def __init__(self, gateway: Gateway, store: Store, names: Collection[str]) -> None:
+    def __init__(self, gateway: Gateway, store: Store, names: Collection[str], tokens: Tokens | None) -> None:
+        self._tokens = tokens
         self._gateway, self._store, self._names = gateway, store, {name.lower() for name in names}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -64,12 +68,24 @@ class Application:
             log.exception("request crashed", extra={"path": request.path})
             response = _refusal(500, "INTERNAL", "the request hit a fault in Leadline; see the server's log")
         response.headers.update(guards.HEADERS)
+        if response.status_code == _HTTP_STATUSES["UNAUTHENTICATED"]:
+            response.headers["WWW-Authenticate"] = guards.CHALLENGE
         return response(environ, start_response)
 
+    def _admit(self, request: Request, *, writing: bool) -> str:
+        if self._tokens is None:
+            return ""
+        if not (token := guards.token(request)):
+            raise errors.Unauthenticated("sign in with a token as the password, or send it as Authorization: Bearer")
+        self._tokens.check(token, writing=writing)
+        return token
+
     def _answer(self, request: Request) -> Response:
+        token = self._admit(request, writing=False)
         endpoint, found = _ROUTES.bind_to_environ(request.environ).match()
         if endpoint == "call":
-            return _json(self._gateway.call(found["name"], request.get_data()))
+            self._admit(request, writing=self._gateway.writes(found["name"]))
+            return _json(self._gateway.call(found["name"], request.get_data(), token))
         if endpoint == "view":
             return _json(views.answer(self._store, found["name"], request.get_data()))
         if endpoint == "plotly":

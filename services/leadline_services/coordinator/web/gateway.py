@@ -9,7 +9,9 @@ from google.protobuf.descriptor import ServiceDescriptor
 from google.protobuf.message import Message
 
 from leadline import status
+from leadline.credentials import bearer
 from leadline.errors import InvalidArgument, NotFound, unknown
+from leadline_services.runtime.access import READS
 
 Request = TypeVar("Request", bound=Message)
 
@@ -23,17 +25,24 @@ class Gateway:
         self._methods = {method.name: method for method in service.methods if not method.server_streaming}
         self._channel = grpc.insecure_channel(f"dns:///{address}", _OPTIONS)
 
-    def call(self, name: str, body: bytes) -> dict[str, Any]:
+    def call(self, name: str, body: bytes, token: str) -> dict[str, Any]:
+        """With the caller's own token: the gateway has none."""
         if (method := self._methods.get(name)) is None:
             raise NotFound(unknown("method", name, self._methods))
         request = read(body, message_factory.GetMessageClass(method.input_type)())
         send: grpc.UnaryUnaryMultiCallable[bytes, bytes]
-        send = self._channel.unary_unary(f"/{self._service.full_name}/{name}")
+        send = self._channel.unary_unary(self._path(name))
         try:
-            answer = send(request.SerializeToString())
+            answer = send(request.SerializeToString(), metadata=bearer(token))
         except grpc.RpcError as failure:
             raise status.from_rpc_error(failure) from None
         return write(message_factory.GetMessageClass(method.output_type).FromString(answer))
+
+    def writes(self, name: str) -> bool:
+        return name in self._methods and self._path(name) not in READS
+
+    def _path(self, name: str) -> str:
+        return f"/{self._service.full_name}/{name}"
 
     def close(self) -> None:
         self._channel.close()

@@ -11,6 +11,7 @@ from leadline.errors import quoted
 
 # Plotly adds an empty style element, and then its rules through the CSS object model.
 _EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+CHALLENGE = 'Basic realm="Leadline: any user name, and your token as the password"'
 HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; img-src 'self' data:; "
@@ -35,6 +36,19 @@ def check(request: Request, names: Collection[str]) -> None:
     # A browser sends this type to another site only after asking leave, which is never given.
     if request.method == "POST" and request.mimetype != "application/json":
         raise UnsupportedMediaType("send JSON, with the header Content-Type: application/json")
+
+
+def token(request: Request) -> str:
+    """A program's bearer token, or the password from a browser's own sign-in dialog.
+
+    A browser keeps that from scripts and, unlike a cookie, sends it to no other port.
+    """
+    given = request.authorization
+    if given is None:
+        return ""
+    if given.type == "bearer":  # Werkzeug takes a token with = inside it for parameters
+        return request.headers["Authorization"].partition(" ")[2].strip()
+    return (given.password or "").strip() if given.type == "basic" else ""
 
 
 def _is_ours(host: str, names: Collection[str]) -> bool:
