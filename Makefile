@@ -3,7 +3,14 @@ BIN := .venv/bin
 PROTOS := $(wildcard protos/leadline/v1/*.proto)
 STUBS ?= clients/python
 
-.PHONY: setup compiler browser demo test lint stubs
+ENGINE ?= $(if $(shell command -v buildah),buildah,docker)
+BASE ?= docker.io/library/debian:bookworm-slim
+REGISTRY ?= localhost
+TAG ?= 0.1.0
+BUILD = BUILDAH_LAYERS=true $(ENGINE) build --build-arg BASE=$(BASE) $(BUILD_OPTIONS)
+IMAGES := coordinator models simulation solver
+
+.PHONY: setup compiler browser postgres prometheus demo test lint stubs images test-images test-cluster
 
 setup: .venv/installed
 
@@ -16,12 +23,18 @@ compiler:
 	@solver_image/install-compiler
 
 browser:
-	@tests/web/install-browser
+	@command -v chromium >/dev/null || tests/support/install-debian chromium fonts-dejavu-core
+
+postgres:
+	@tests/support/install-postgres
+
+prometheus:
+	@command -v promtool >/dev/null || tests/support/install-debian prometheus
 
 demo: setup compiler
 	$(BIN)/leadline run examples/translation.yaml --data .leadline/demo --pictures .leadline/demo
 
-test: compiler browser lint
+test: compiler browser postgres prometheus lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
@@ -38,5 +51,30 @@ stubs: setup
 		--python_out $(STUBS) --mypy_out quiet:$(STUBS) $(PROTOS)
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path protos \
 		--grpc_python_out $(STUBS) --mypy_grpc_out quiet:$(STUBS) $(shell grep -l '^service' $(PROTOS))
+
+images: $(IMAGES:%=image-%)
+
+image-%:
+	$(BUILD) --file k8s/Containerfile --build-arg PART=$* --tag $(REGISTRY)/leadline-$*:$(TAG) .
+
+image-solver:
+	$(BUILD) --file solver_image/Containerfile --tag $(REGISTRY)/leadline-solver:$(TAG) solver_image
+
+image-postgres:
+	$(BUILD) --file tests/cluster/postgres/Containerfile --tag $(REGISTRY)/leadline-postgres:$(TAG) tests/cluster/postgres
+
+# Archives, for a cluster that has no registry.
+test-images: $(IMAGES:%=archive-%) archive-postgres
+
+archive-%: IMAGE = $(REGISTRY)/leadline-$*:$(TAG)
+archive-%: image-%
+	mkdir -p build/images && rm -f build/images/$*.tar
+	$(if $(filter buildah,$(ENGINE)),buildah push --quiet $(IMAGE) docker-archive:build/images/$*.tar:$(IMAGE),$(ENGINE) save --output build/images/$*.tar $(IMAGE))
+
+# CLUSTER counts only on make's command line, so that no cluster is ever used by accident.
+test-cluster: setup
+	$(if $(filter command line,$(origin CLUSTER)),,$(error name the cluster: make test-cluster CLUSTER=path/to/kubeconfig))
+	$(BIN)/pytest tests/cluster/scenario.py --verbose --capture no --timeout 900 \
+		--kubeconfig "$(CLUSTER)" --images "$(REGISTRY)/leadline-{}:$(TAG)" $(PYTEST_OPTIONS)
 
 include benchmarks/benchmarks.mk

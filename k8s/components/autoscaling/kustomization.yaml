@@ -1,0 +1,4 @@
+# Needs metrics-server.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [autoscalers.yaml]
