@@ -61,6 +61,7 @@ def _leadline(
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
+    "secrets": serving.secrets,
     "run": writes(running.run),
     "create": writes(campaigns.create),
     "update": writes(campaigns.update),
