@@ -49,6 +49,7 @@ def _listed(changes: list[str], longest: int) -> str:
 
 def pause(ledger: Ledger, reason: str) -> None:
     if ledger.campaign.pause_reason is None:
+        reason = reason.replace("\0", "")  # it may quote a simulator, and PostgreSQL stores no NUL
         ledger.update_campaign(pause_reason=reason)
         ledger.record([("paused", None, reason)])
 
@@ -59,20 +60,27 @@ def resume(ledger: Ledger) -> None:
         ledger.record([("resumed", None, "")])
 
 
-def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
+def state_of(ledger: Ledger) -> tuple[campaign_pb2.CampaignState.ValueType, str]:
+    """With the reason, unless it is active."""
     row, definition, budget = ledger.campaign, ledger.definition, ledger.definition.budget
     out_of_budget = budget is not None and row.spent >= budget
     if row.pause_reason is not None:
-        state, reason = campaign_pb2.CAMPAIGN_STATE_PAUSED, row.pause_reason
-    elif (
+        return campaign_pb2.CAMPAIGN_STATE_PAUSED, row.pause_reason
+    if (
         not ledger.count(State.PENDING)
         and (out_of_budget or row.exhausted)
         and (row.concluded or not definition.has_ending)
     ):
-        state = campaign_pb2.CAMPAIGN_STATE_FINISHED
         reason = "the budget is spent" if out_of_budget else "every setting has been tried"
-    else:
-        state, reason = campaign_pb2.CAMPAIGN_STATE_ACTIVE, waiting_for or offers.awaited(ledger)
+        return campaign_pb2.CAMPAIGN_STATE_FINISHED, reason
+    return campaign_pb2.CAMPAIGN_STATE_ACTIVE, ""
+
+
+def describe(ledger: Ledger, waiting_for: str = "") -> campaign_pb2.Campaign:
+    row, definition = ledger.campaign, ledger.definition
+    state, reason = state_of(ledger)
+    if state == campaign_pb2.CAMPAIGN_STATE_ACTIVE:
+        reason = waiting_for or offers.awaited(ledger)
     campaign = campaign_pb2.Campaign(
         spec=ledger.definition.summary,
         revision=row.revision,

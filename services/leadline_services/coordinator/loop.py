@@ -1,12 +1,17 @@
 """The one step that a closed loop repeats. It may be cut short anywhere, and any coordinator may run it."""
 
+import threading
+import time
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from enum import Enum, auto
 
+from cachetools import LRUCache
+
+from leadline import limits
 from leadline.errors import NotFound
 from leadline.v1 import simulation_pb2
-from leadline_services.coordinator import checking, runs, shapes
+from leadline_services.coordinator import checking, metrics, runs, shapes
 from leadline_services.coordinator.evidence import gather
 from leadline_services.coordinator.guidance import Guide
 from leadline_services.coordinator.lifecycle import State, Trial
@@ -19,6 +24,7 @@ from leadline_services.coordinator.suggestions import Suggester
 # A trial that is chosen ahead knows fewer results. That pays only while choosing takes a fair share of a trial's time.
 _QUICK_SECONDS = 10.0
 _MOST_READY = 4
+_MOST_IN_A_STEP = 64  # runs to start, and to collect; so a wide loop soon sees a pause, and its writes are short
 _FIRST_OF_EACH_FAMILY = 3  # these are spread out whatever the results
 
 
@@ -39,11 +45,18 @@ class Loop:
         self._guide = Guide(store, services, proposer, suggester)
         self._slow: set[str] = set()  # the uids of loops whose last trial was not quick
         self._awake = False
+        self._started: LRUCache[str, float] = LRUCache(limits.PARALLEL)  # when, by run id
+        self._lock = threading.Lock()
+        self.held_up: dict[str, str] = {}  # by uid: why its runs have not begun
 
     def step(self, uid: str, wait: float) -> Next:
         # Runs are listed before trials are read. A run that no trial wants then can never be wanted later.
-        listed = self._list(uid, wait)
-        self._collect(uid, [run.id for run in listed if run.state in runs.ENDS])
+        began, listed = time.monotonic(), self._list(uid, wait)
+        if cause := runs.held_up(listed):
+            self.held_up[uid] = cause
+        else:
+            self.held_up.pop(uid, None)
+        self._collect(uid, [run.id for run in listed if run.state in runs.ENDS][:_MOST_IN_A_STEP])
         with self._store.read() as books:
             ledger = books.find_by_uid(uid)
             pending = ledger.trials(State.PENDING, limit=max(ledger.definition.parallel, len(listed))) if ledger else []
@@ -64,9 +77,12 @@ class Loop:
         self._release(existing - wanted.keys())
         paused = campaign.pause_reason is not None
         if not paused:
-            for run_id, trial in wanted.items():
-                if run_id not in existing and not self._start(ledger, trial):
+            missing = [run_id for run_id in wanted if run_id not in existing]
+            for run_id in missing[:_MOST_IN_A_STEP]:
+                if self._is_first(run_id, began) and not self._start(ledger, wanted[run_id]):
                     return Next.STEP_AGAIN
+            if len(missing) > _MOST_IN_A_STEP:
+                return Next.STEP_AGAIN
             if ledger.budget_left() and not campaign.exhausted:
                 if ledger.count(State.PENDING) < (depth := self._depth(ledger)):
                     if depth > definition.parallel:
@@ -108,6 +124,13 @@ class Loop:
         opening = 0 if ledger.campaign.suggested else _FIRST_OF_EACH_FAMILY * len(definition.families)
         return max(slots + min(slots, _MOST_READY), min(opening, ledger.budget_left() // 4))
 
+    def _is_first(self, run_id: str, since: float) -> bool:
+        """Whether the loop's other thread has not set about starting this run since the runs were listed."""
+        with self._lock:
+            if first := self._started.get(run_id, since) <= since:
+                self._started[run_id] = time.monotonic()
+        return first
+
     def _start(self, ledger: Ledger, trial: Trial) -> bool:
         """Fails the trial instead if its shape is invalid, as one that a person added may be."""
         uid, family, outline = ledger.campaign.uid, ledger.definition.families.get(trial.family), None
@@ -147,6 +170,11 @@ class Loop:
     def stop_runs(self, uid: str) -> None:
         self._release(run.id for run in self._list(uid, wait=0))
 
+    def with_runs(self) -> set[str]:
+        """The uids that runs are held for."""
+        listed = self._simulation.call(lambda stub: stub.ListRuns, simulation_pb2.ListRunsRequest()).runs
+        return {run.id.partition("-")[0] for run in listed}
+
     def _list(self, uid: str, wait: float) -> Sequence[simulation_pb2.Run]:
         request = simulation_pb2.ListRunsRequest(prefix=f"{uid}-", wait=wait)
         return self._simulation.call(lambda stub: stub.ListRuns, request).runs
@@ -161,13 +189,16 @@ class Loop:
                 continue
         if not ended:
             return
+        lost = 0
         with self._store.write() as books:
             if ledger := books.find_by_uid(uid):
-                for trial in ledger.trials(State.PENDING):
-                    if run := ended.get(runs.run_id(uid, trial)):
-                        runs.collect(ledger, trial, run)
+                for _, trial in sorted(ledger.trials_by_id(list(map(runs.trial_id, ended))).items()):
+                    run = ended.get(runs.run_id(uid, trial))
+                    if run and run.state in runs.ENDS and trial.state is State.PENDING:
+                        lost += runs.collect(ledger, trial, run) is State.LOST
                         took = datetime.now(UTC) - datetime.fromisoformat(trial.create_time)
                         (self._slow.add if took.total_seconds() > _QUICK_SECONDS else self._slow.discard)(uid)
+        metrics.RUNS_LOST.inc(lost)
 
     def _release(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:

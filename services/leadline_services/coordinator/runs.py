@@ -1,6 +1,8 @@
 """A trial's simulations: what they are called, and what their ends mean for the trial."""
 
 import hashlib
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from leadline import limits
@@ -22,6 +24,20 @@ ENDS = {
 
 def run_id(uid: str, trial: Trial) -> str:
     return f"{uid}-{trial.id}-{trial.attempt}"
+
+
+def trial_id(run_id: str) -> int:
+    """0 for an id that no loop gave."""
+    match = re.fullmatch(r"\w+-(\d{1,9})-\d+", run_id)
+    return int(match[1]) if match else 0
+
+
+def held_up(listed: Sequence[simulation_pb2.Run]) -> str:
+    """Why runs have not begun, in words."""
+    if not (waiting := [run for run in listed if run.waiting_for]):
+        return ""
+    others = f" (and {len(waiting) - 1} more)" if waiting[1:] else ""
+    return f"trial {trial_id(waiting[0].id)}{others} is waiting: {waiting[0].waiting_for}"[: limits.REASON_LENGTH]
 
 
 def simulator_for(spec: campaign_pb2.CampaignSpec, origin: Origin) -> space_pb2.Simulator:
@@ -50,20 +66,21 @@ def start_request(
     )
 
 
-def collect(ledger: Ledger, trial: Trial, run: simulation_pb2.Run) -> None:
-    """Stores the end of a pending trial's current run."""
+def collect(ledger: Ledger, trial: Trial, run: simulation_pb2.Run) -> State:
+    """Stores the end of a pending trial's current run, and says what that was."""
     outcome = _outcome(ledger.definition, run)
     ledger.update_log(trial.id, run.log.replace("\0", ""))
     if outcome.state is State.LOST and trial.attempt < ATTEMPTS:
         retried = replace(trial, attempt=trial.attempt + 1)
         ledger.update([trial], [retried])
         ledger.record([("retried", retried, outcome.reason)])
-        return
+        return outcome.state
     if run.details:
         ledger.update_details(trial.id, run.details)
     trials.end(ledger, [trial], [outcome])
     if outcome.state is State.LOST:
         campaigns.pause(ledger, f"trial {trial.id} was lost {ATTEMPTS} times: {outcome.reason}")
+    return outcome.state
 
 
 def _outcome(definition: Definition, run: simulation_pb2.Run) -> Outcome:

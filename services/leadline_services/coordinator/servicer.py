@@ -15,6 +15,7 @@ from leadline_services.coordinator import (
     campaigns,
     definition,
     messages,
+    metrics,
     offers,
     one_off,
     paging,
@@ -24,6 +25,7 @@ from leadline_services.coordinator import (
     sources,
     trials,
 )
+from leadline_services.coordinator.backups import Backups
 from leadline_services.coordinator.completion import completed
 from leadline_services.coordinator.driver import Driver
 from leadline_services.coordinator.evidence import gather
@@ -32,6 +34,7 @@ from leadline_services.coordinator.guidance import Guide
 from leadline_services.coordinator.loop import Loop
 from leadline_services.coordinator.priors import Priors
 from leadline_services.coordinator.proposals import Proposer
+from leadline_services.coordinator.queues import Queues
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Books, CampaignWrite, Store, WriteRequest
 from leadline_services.coordinator.store.ledger import Ledger
@@ -54,6 +57,9 @@ class Coordinator:
         self._findings = Findings(store, services.surrogate, self.priors)
         self._loop = Loop(store, services, self._proposer, self._suggester)
         self.driver = Driver(store, self._loop)
+        self._backups = Backups(store)
+        self._writes = Queues("writes")
+        metrics.watch(store)
 
     def _write(
         self, request: WriteRequest, name: str, kind: type[Response], act: Callable[[Books], Response]
@@ -68,7 +74,7 @@ class Coordinator:
 
     def _change(self, request: CampaignWrite, kind: type[Response], act: Callable[[Ledger], Response]) -> Response:
         """The same for a write to one campaign."""
-        with self._store.write() as books:
+        with self._writes.turn(request.campaign), self._store.write() as books:
             if not isinstance(found := books.open_or_answer(request, kind), Ledger):
                 return found
             answer = act(found)
@@ -81,7 +87,7 @@ class Coordinator:
             yield books.open(campaign)
 
     def _summarise(self, ledger: Ledger) -> campaign_pb2.Campaign:
-        waiting_for = self.driver.waiting_for.get(ledger.campaign.uid) or self.priors.waiting_for(ledger)
+        waiting_for = self.driver.waiting_for(ledger) or self.priors.waiting_for(ledger)
         return campaigns.describe(ledger, waiting_for)
 
     def _inherit(self, defined: definition.Definition, earlier: Ledger | None = None) -> sources.Inheritance:
@@ -190,6 +196,15 @@ class Coordinator:
         for uid in loops:
             with contextlib.suppress(Unavailable):  # whichever coordinator drives loops does this again
                 self._loop.stop_runs(uid)
+        return answer
+
+    def BackUpCampaigns(self, request: api.BackUpCampaignsRequest) -> Iterator[api.BackUpCampaignsResponse]:
+        return self._backups.back_up(request)
+
+    def RestoreCampaigns(self, request: api.RestoreCampaignsRequest) -> api.RestoreCampaignsResponse:
+        answer = self._backups.restore(request)
+        self.driver.nudge()
+        self.priors.nudge()
         return answer
 
     # Trials

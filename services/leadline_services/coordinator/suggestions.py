@@ -1,9 +1,7 @@
 """Suggestions: queued per campaign, computed outside any transaction, and committed only if still right."""
 
-import threading
-import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from leadline import limits
 from leadline.errors import InvalidArgument, NotFound, Unavailable
@@ -13,19 +11,20 @@ from leadline_services.coordinator import campaigns, messages, proposals, shapes
 from leadline_services.coordinator.evidence import gather
 from leadline_services.coordinator.lifecycle import State
 from leadline_services.coordinator.proposals import Proposal, Proposer
+from leadline_services.coordinator.queues import Queues
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
 
 MOST_ATTEMPTS = 20
-_QUEUE_POLL_SECONDS = 0.1
+_MOST_IN_A_REFILL = 64  # so that a wide loop's first runs start early, and other campaigns get at the maths between
 
 
 class Suggester:
     def __init__(self, store: Store, proposer: Proposer) -> None:
         self._store = store
         self._proposer = proposer
-        self._queues: weakref.WeakValueDictionary[str, threading.Lock] = weakref.WeakValueDictionary()
-        self._queues_lock = threading.Lock()
+        # Saves computing what could not be committed. Correctness rests on the commit alone.
+        self.turn = Queues("suggestions").turn
 
     def suggest(self, request: api.SuggestTrialsRequest) -> api.SuggestTrialsResponse:
         if not 0 <= request.count <= limits.BATCH:
@@ -38,12 +37,12 @@ class Suggester:
         return self._suggest(request, allowance)
 
     def refill(self, loop: Ledger, pending: int) -> None:
-        """Brings a closed loop up to so many pending trials, unless it has been paused or deleted meanwhile."""
+        """Brings a closed loop towards so many pending trials, unless it has been paused or deleted meanwhile."""
 
         def allowance(ledger: Ledger) -> int:
             if ledger.campaign.uid != loop.campaign.uid or ledger.campaign.pause_reason is not None:
                 return 0
-            return min(max(pending - ledger.count(State.PENDING), 0), ledger.budget_left())
+            return min(max(pending - ledger.count(State.PENDING), 0), ledger.budget_left(), _MOST_IN_A_REFILL)
 
         with suppress(NotFound):
             self._suggest(api.SuggestTrialsRequest(campaign=loop.campaign.name), allowance)
@@ -73,18 +72,6 @@ class Suggester:
                         books.remember(request, request.campaign, answer)
                         return answer
         raise Unavailable("the campaign kept changing while the suggestion was computed; try again")
-
-    @contextmanager
-    def turn(self, campaign: str) -> Iterator[None]:
-        """Saves computing what could not be committed. Correctness rests on the commit alone."""
-        with self._queues_lock:
-            queue = self._queues.setdefault(campaign, threading.Lock())
-        while not queue.acquire(timeout=_QUEUE_POLL_SECONDS):
-            deadline.check()
-        try:
-            yield
-        finally:
-            queue.release()
 
 
 def _still_right(ledger: Ledger, proposal: Proposal, allowance: int) -> bool:

@@ -24,6 +24,111 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class BackUpCampaignsRequest(_message.Message):
+    """Which campaigns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def campaigns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their names. None means all."""
+
+    def __init__(
+        self,
+        *,
+        campaigns: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaigns", b"campaigns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BackUpCampaignsRequest: _TypeAlias = BackUpCampaignsRequest  # noqa: Y015
+
+@_typing.final
+class BackUpCampaignsResponse(_message.Message):
+    """The next part of the file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PART_FIELD_NUMBER: _builtins.int
+    part: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        part: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BackUpCampaignsResponse: _TypeAlias = BackUpCampaignsResponse  # noqa: Y015
+
+@_typing.final
+class RestoreCampaignsRequest(_message.Message):
+    """A backup file, or a part of one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PART_FIELD_NUMBER: _builtins.int
+    UPLOAD_ID_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    part: _builtins.bytes
+    upload_id: _builtins.str
+    """The same for all parts of one file; a UUID is best. A file in one part needs none."""
+    position: _builtins.int
+    """Counts the parts from 0."""
+    more: _builtins.bool
+    """Whether more parts follow. The server keeps this one for a day."""
+    request_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        part: _builtins.bytes = ...,
+        upload_id: _builtins.str = ...,
+        position: _builtins.int = ...,
+        more: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["more", b"more", "part", b"part", "position", b"position", "request_id", b"request_id", "upload_id", b"upload_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreCampaignsRequest: _TypeAlias = RestoreCampaignsRequest  # noqa: Y015
+
+@_typing.final
+class RestoreCampaignsResponse(_message.Message):
+    """Empty until the last part."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def campaigns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the campaigns that were added."""
+
+    def __init__(
+        self,
+        *,
+        campaigns: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaigns", b"campaigns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RestoreCampaignsResponse: _TypeAlias = RestoreCampaignsResponse  # noqa: Y015
+
+@_typing.final
 class CreateCampaignRequest(_message.Message):
     """The campaign to create."""
 

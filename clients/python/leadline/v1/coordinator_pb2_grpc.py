@@ -81,6 +81,16 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.DeleteCampaignRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.DeleteCampaignResponse.FromString,
                 _registered_method=True)
+        self.BackUpCampaigns = channel.unary_stream(
+                '/leadline.v1.CoordinatorService/BackUpCampaigns',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsResponse.FromString,
+                _registered_method=True)
+        self.RestoreCampaigns = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/RestoreCampaigns',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsResponse.FromString,
+                _registered_method=True)
         self.SuggestTrials = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/SuggestTrials',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.SuggestTrialsRequest.SerializeToString,
@@ -269,6 +279,21 @@ class CoordinatorServiceServicer:
 
     def DeleteCampaign(self, request, context):
         """Deletes a campaign with all its trials, for good, and stops its simulations.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BackUpCampaigns(self, request, context):
+        """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RestoreCampaigns(self, request, context):
+        """Takes a backup file, one part in each call. The last call adds all its campaigns or none, each with a new uid.
+        ALREADY_EXISTS if one of their names is taken.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -493,6 +518,16 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.DeleteCampaign,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.DeleteCampaignRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.DeleteCampaignResponse.SerializeToString,
+            ),
+            'BackUpCampaigns': grpc.unary_stream_rpc_method_handler(
+                    servicer.BackUpCampaigns,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsResponse.SerializeToString,
+            ),
+            'RestoreCampaigns': grpc.unary_unary_rpc_method_handler(
+                    servicer.RestoreCampaigns,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsResponse.SerializeToString,
             ),
             'SuggestTrials': grpc.unary_unary_rpc_method_handler(
                     servicer.SuggestTrials,
@@ -821,6 +856,60 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/DeleteCampaign',
             leadline_dot_v1_dot_coordinator__pb2.DeleteCampaignRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.DeleteCampaignResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BackUpCampaigns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/BackUpCampaigns',
+            leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RestoreCampaigns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/RestoreCampaigns',
+            leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsResponse.FromString,
             options,
             channel_credentials,
             insecure,

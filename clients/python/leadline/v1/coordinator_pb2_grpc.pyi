@@ -62,6 +62,12 @@ class CoordinatorServiceStub:
     """Ends a pause."""
     DeleteCampaign: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.DeleteCampaignRequest, _coordinator_pb2.DeleteCampaignResponse]
     """Deletes a campaign with all its trials, for good, and stops its simulations."""
+    BackUpCampaigns: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.BackUpCampaignsRequest, _coordinator_pb2.BackUpCampaignsResponse]
+    """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile."""
+    RestoreCampaigns: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.RestoreCampaignsRequest, _coordinator_pb2.RestoreCampaignsResponse]
+    """Takes a backup file, one part in each call. The last call adds all its campaigns or none, each with a new uid.
+    ALREADY_EXISTS if one of their names is taken.
+    """
     SuggestTrials: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.SuggestTrialsRequest, _coordinator_pb2.SuggestTrialsResponse]
     """Makes new pending trials, taking account of those that are pending already.
     FAILED_PRECONDITION while the campaign is paused.
@@ -160,6 +166,12 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Ends a pause."""
     DeleteCampaign: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.DeleteCampaignRequest, _coordinator_pb2.DeleteCampaignResponse]  # type: ignore[assignment]
     """Deletes a campaign with all its trials, for good, and stops its simulations."""
+    BackUpCampaigns: _aio.UnaryStreamMultiCallable[_coordinator_pb2.BackUpCampaignsRequest, _coordinator_pb2.BackUpCampaignsResponse]  # type: ignore[assignment]
+    """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile."""
+    RestoreCampaigns: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.RestoreCampaignsRequest, _coordinator_pb2.RestoreCampaignsResponse]  # type: ignore[assignment]
+    """Takes a backup file, one part in each call. The last call adds all its campaigns or none, each with a new uid.
+    ALREADY_EXISTS if one of their names is taken.
+    """
     SuggestTrials: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.SuggestTrialsRequest, _coordinator_pb2.SuggestTrialsResponse]  # type: ignore[assignment]
     """Makes new pending trials, taking account of those that are pending already.
     FAILED_PRECONDITION while the campaign is paused.
@@ -297,6 +309,24 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_coordinator_pb2.DeleteCampaignResponse, _abc.Awaitable[_coordinator_pb2.DeleteCampaignResponse]]:
         """Deletes a campaign with all its trials, for good, and stops its simulations."""
+
+    @_abc_1.abstractmethod
+    def BackUpCampaigns(
+        self,
+        request: _coordinator_pb2.BackUpCampaignsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_coordinator_pb2.BackUpCampaignsResponse], _abc.AsyncIterator[_coordinator_pb2.BackUpCampaignsResponse]]:
+        """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile."""
+
+    @_abc_1.abstractmethod
+    def RestoreCampaigns(
+        self,
+        request: _coordinator_pb2.RestoreCampaignsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.RestoreCampaignsResponse, _abc.Awaitable[_coordinator_pb2.RestoreCampaignsResponse]]:
+        """Takes a backup file, one part in each call. The last call adds all its campaigns or none, each with a new uid.
+        ALREADY_EXISTS if one of their names is taken.
+        """
 
     @_abc_1.abstractmethod
     def SuggestTrials(

@@ -3,8 +3,9 @@
 import hashlib
 import threading
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -19,21 +20,11 @@ from leadline.v1 import campaign_pb2
 from leadline_services import checks
 from leadline_services.coordinator import definition
 from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import now
-from leadline_services.coordinator.store.database import Database
-from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
-from leadline_services.coordinator.store.schema import (
-    campaigns,
-    details,
-    events,
-    labels,
-    offers,
-    priors,
-    requests,
-    sources,
-    specs,
-    trials,
-)
+from leadline_services.coordinator.lifecycle import now, stamp
+from leadline_services.coordinator.store.database import Database, Kind
+from leadline_services.coordinator.store.ledger import CampaignRow, Ledger, wide
+from leadline_services.coordinator.store.schema import OWNED, campaigns, leases, priors, requests, specs
+from leadline_services.coordinator.store.sqlite import Sqlite
 
 Response = TypeVar("Response", bound=Message)
 
@@ -44,6 +35,7 @@ _ANSWER = sa.select(requests.c.fingerprint, requests.c.response).where(requests.
 _BY_NAME_WITH_ANSWER = _BY_NAME.add_columns(requests.c.fingerprint, requests.c.response).outerjoin_from(
     campaigns, requests, requests.c.id == sa.bindparam("id")
 )
+_LOCKING = {query: query.with_for_update(of=campaigns) for query in (_BY_NAME, _BY_UID, _BY_NAME_WITH_ANSWER)}
 _REMEMBER = requests.insert()
 _RESTLESS = sa.select(campaigns.c.uid).where(
     campaigns.c.name.is_(None) | (campaigns.c.idle_at < campaigns.c.last_event)
@@ -62,36 +54,48 @@ class CampaignWrite(WriteRequest, Protocol):
 
 
 class Books:
-    def __init__(self, connection: sa.Connection) -> None:
-        self._connection = connection
+    """Among several writers, each locks its request id, then its campaign. That order leaves no deadlock."""
+
+    def __init__(self, connection: sa.Connection, rivals: Kind | None = None) -> None:
+        self.connection = connection
+        self._rivals = rivals  # the database, if others may write to it during this write
         self._opened: dict[int, Ledger] = {}
 
     def save(self) -> None:
         for ledger in self._opened.values():
             ledger.save()
 
+    def _claim(self, what: str, key: str) -> None:
+        """Locks something that may have no row yet."""
+        if self._rivals and key:
+            self._rivals.claim(self.connection, f"{what} {key}")
+
+    def _campaign(self, query: sa.Select[*tuple[Any, ...]], **keys: str) -> Sequence[Any] | None:
+        return self.connection.execute(_LOCKING[query] if self._rivals else query, keys).first()
+
     def find(self, name: str) -> Ledger | None:
-        row = self._connection.execute(_BY_NAME, {"name": name}).first()
+        self._claim("name", name)
+        row = self._campaign(_BY_NAME, name=name)
         return None if row is None else self._ledger(row)
 
     def find_by_uid(self, uid: str) -> Ledger | None:
-        row = self._connection.execute(_BY_UID, {"uid": uid}).first()
+        row = self._campaign(_BY_UID, uid=uid)
         return None if row is None else self._ledger(row)
 
     def open(self, name: str) -> Ledger:
         if ledger := self.find(checks.name(name, "campaign")):
             return ledger
-        names = [row.name for row in self._connection.execute(_CAMPAIGNS.limit(_NAMES_TO_SUGGEST_FROM))]
+        names = [row.name for row in self.connection.execute(_CAMPAIGNS.limit(_NAMES_TO_SUGGEST_FROM))]
         raise NotFound(unknown("campaign", name, names), field="campaign")
 
-    def ledgers(self, after: int, limit: int) -> Iterator[Ledger]:
-        query = _CAMPAIGNS.where(campaigns.c.id > after).order_by(campaigns.c.id).limit(limit)
-        return map(self._ledger, self._connection.execute(query).all())
+    def ledgers(self, after: int, limit: int | None) -> Iterator[Ledger]:
+        query = _CAMPAIGNS.where(campaigns.c.id > wide(after)).order_by(campaigns.c.id).limit(limit)
+        return map(self._ledger, self.connection.execute(query).all())
 
     def _ledger(self, row: Sequence[Any]) -> Ledger:
         campaign = CampaignRow._make(row)
         if campaign.id not in self._opened:
-            self._opened[campaign.id] = Ledger(self._connection, campaign, _definition(self._connection, campaign))
+            self._opened[campaign.id] = Ledger(self.connection, campaign, _definition(self.connection, campaign))
         return self._opened[campaign.id]
 
     def create(self, defined: Definition) -> Ledger:
@@ -111,16 +115,16 @@ class Books:
             last_event=0,
             idle_at=0 if defined.closed_loop else None,
         )
-        owner = self._connection.scalar(row.returning(campaigns.c.id))
-        self._connection.execute(specs.insert().values(campaign_id=owner, spec=defined.spec.SerializeToString()))
+        owner = self.connection.scalar(row.returning(campaigns.c.id))
+        self.connection.execute(specs.insert().values(campaign_id=owner, spec=defined.spec.SerializeToString()))
         return self.open(defined.spec.name)
 
     def delete(self, ledger: Ledger) -> None:
         """A closed loop leaves its uid behind, so that its simulations are found and stopped whatever happens next."""
         campaign = ledger.campaign
-        for table in (details, events, labels, offers, trials, priors, sources, specs):
-            self._connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
-        self._connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
+        for table in OWNED:
+            self.connection.execute(table.delete().where(table.c.campaign_id == campaign.id))
+        self.connection.execute(requests.update().where(requests.c.campaign == campaign.name).values(response=None))
         ledger.update_campaign(name=None, pause_reason=None, warm_starts={}, chances={})
         ledger.save()
         if not ledger.definition.closed_loop:
@@ -128,35 +132,50 @@ class Books:
 
     def forget(self, uid: str) -> None:
         """Removes what is left of a deleted campaign."""
-        self._connection.execute(campaigns.delete().where(campaigns.c.uid == uid, campaigns.c.name.is_(None)))
+        self.connection.execute(campaigns.delete().where(campaigns.c.uid == uid, campaigns.c.name.is_(None)))
 
     def untrained(self) -> Iterator[Ledger]:
         """The campaigns that lack a prior."""
         lacking = sa.select(priors.c.campaign_id).where(priors.c.stamp.is_(None))
-        return map(self._ledger, self._connection.execute(_CAMPAIGNS.where(campaigns.c.id.in_(lacking))).all())
+        return map(self._ledger, self.connection.execute(_CAMPAIGNS.where(campaigns.c.id.in_(lacking))).all())
 
     # Closed loops
 
     def restless_loops(self) -> list[str]:
         """The uids of closed loops that may have something to do."""
-        return list(self._connection.scalars(_RESTLESS))
+        return list(self.connection.scalars(_RESTLESS))
+
+    def loops(self) -> set[str]:
+        return set(self.connection.scalars(sa.select(campaigns.c.uid).where(campaigns.c.idle_at.is_not(None))))
+
+    def lease(self, holder: str, wanted: Mapping[str, str], seconds: float) -> set[str]:
+        """Gives up the holder's loops, and takes those wanted that nobody has. Each comes with what it waits for."""
+        self._claim("leases", "all")
+        self.connection.execute(leases.delete().where((leases.c.holder == holder) | (leases.c.until < now())))
+        taken = wanted.keys() - set(self.connection.scalars(sa.select(leases.c.uid)))
+        terms = {"holder": holder, "until": stamp(datetime.now(UTC) + timedelta(seconds=seconds))}
+        if taken:
+            rows = [{"uid": uid, "waiting_for": wanted[uid].replace("\0", ""), **terms} for uid in taken]
+            self.connection.execute(leases.insert(), rows)
+        return taken
 
     def mark_idle(self, uid: str, last_event: int) -> None:
-        self._connection.execute(campaigns.update().where(campaigns.c.uid == uid).values(idle_at=last_event))
+        self.connection.execute(campaigns.update().where(campaigns.c.uid == uid).values(idle_at=last_event))
 
     # Request ids (AIP-155)
 
     def earlier_answer(self, request: WriteRequest, kind: type[Response]) -> Response | None:
         if not checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH):
             return None
-        row = self._connection.execute(_ANSWER, {"id": request.request_id}).first()
+        self._claim("request", request.request_id)
+        row = self.connection.execute(_ANSWER, {"id": request.request_id}).first()
         return None if row is None else _replay(request, kind, row.fingerprint, row.response)
 
     def open_or_answer(self, request: CampaignWrite, kind: type[Response]) -> Ledger | Response:
         """The request's earlier answer, or else its campaign. One statement looks for both."""
-        checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH)
+        self._claim("request", checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH))
         keys = {"name": checks.name(request.campaign, "campaign"), "id": request.request_id}
-        if (row := self._connection.execute(_BY_NAME_WITH_ANSWER, keys).first()) is None:
+        if (row := self._campaign(_BY_NAME_WITH_ANSWER, **keys)) is None:
             answer = self.earlier_answer(request, kind)
             return self.open(request.campaign) if answer is None else answer
         *campaign, fingerprint, response = row
@@ -167,12 +186,17 @@ class Books:
     def remember(self, request: WriteRequest, campaign: str, response: Message) -> None:
         if request.request_id:
             answer = {"fingerprint": _fingerprint(request), "response": response.SerializeToString()}
-            self._connection.execute(_REMEMBER, {"id": request.request_id, "campaign": campaign, **answer})
+            self.connection.execute(_REMEMBER, {"id": request.request_id, "campaign": campaign, **answer})
 
 
 class Store(Database):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder / DATABASE)
+    def __init__(self, folder: Path, url: str = "") -> None:
+        if url:
+            from leadline_services.coordinator.store.postgres import Postgres  # psycopg is slow to import
+
+            super().__init__(Postgres(url))
+        else:
+            super().__init__(Sqlite(folder / DATABASE))
 
     @contextmanager
     def read(self) -> Iterator[Books]:
@@ -182,12 +206,12 @@ class Store(Database):
     @contextmanager
     def write(self) -> Iterator[Books]:
         with self.writing() as connection:
-            books = Books(connection)
+            books = Books(connection, self.kind if self.kind.shared else None)
             yield books
             books.save()
 
 
-@cached(LRUCache(256), key=lambda _, campaign: (campaign.uid, campaign.revision), lock=threading.Lock())
+@cached(LRUCache(1024), key=lambda _, campaign: (campaign.uid, campaign.revision), lock=threading.Lock())
 def _definition(connection: sa.Connection, campaign: CampaignRow) -> Definition:
     stored = connection.execute(sa.select(specs.c.spec).where(specs.c.campaign_id == campaign.id)).scalar_one()
     return definition.parse(campaign_pb2.CampaignSpec.FromString(stored))

@@ -1,68 +1,84 @@
-"""The SQLite file: its settings, its format and its transactions."""
+"""Connections, transactions and the format, for either kind of database."""
 
-import sqlite3
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any, Protocol
 
 import orjson
 import sqlalchemy as sa
 
-from leadline.errors import FailedPrecondition, ResourceExhausted, Unavailable
+from leadline.errors import Error, FailedPrecondition
 from leadline_services.coordinator.store import schema
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",  # the log is flushed at every commit, so a commit survives power loss
-    "fullfsync = ON",  # macOS flushes the drive's cache only when asked like this
-    "foreign_keys = ON",
-)
-_MOST_IDLE = 5  # connections
+
+
+class Kind(Protocol):
+    """What differs between SQLite and PostgreSQL."""
+
+    scheme: str
+    shared: bool  # whether other coordinators may use it too
+    name: str  # this and the next two are for messages
+    field: str
+    remedy: str
+    failure: type[Exception]  # the base of the driver's errors
+    begin_reading: str
+    begin_writing: str
+    most_idle: int  # connections
+
+    def connect(self) -> Any: ...
+
+    def admission(self, writing: bool) -> AbstractContextManager[object]:
+        """Held around a transaction."""
+
+    def claim(self, connection: sa.Connection, key: str) -> None:
+        """Keeps every other writer that claims this key waiting until the transaction ends."""
+
+    def explain(self, cause: BaseException) -> Error | None:
+        """What a driver's error means to a caller. None for a fault of Leadline's."""
 
 
 class Database:
-    def __init__(self, file: Path) -> None:
+    def __init__(self, kind: Kind) -> None:
+        self.kind = kind
         self._engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(file)),
+            kind.scheme,
+            creator=kind.connect,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
-            connect_args={"check_same_thread": False},  # one thread at a time, but not always the same
             poolclass=sa.NullPool,
+            hide_parameters=True,
         )
+        self._failures = (sa.exc.SQLAlchemyError, kind.failure)
         # Connections stay checked out, since a pool's checkout costs as much as three statements. The one used last
-        # is taken first: a write empties the page cache of every connection but its own.
+        # is taken first: in SQLite, a write empties the page cache of every connection but its own.
         self._idle: deque[sa.Connection] = deque()
-        sa.event.listen(self._engine, "connect", _configure)
-        # SQLite takes one writer at a time. Queueing here is quicker than its own sleeping and polling.
-        self._writer = threading.Lock()
         self._committed = threading.Condition()
-        self.commits = 0
+        self.commits = 0  # of this process
         try:
-            self._migrate(file)
-        except (sa.exc.DatabaseError, sqlite3.DatabaseError) as failure:
-            problem = f"cannot open {file} ({_cause(failure)}); restore it from a backup, or choose another folder"
-            raise FailedPrecondition(problem, field="data") from None
+            self._migrate()
+        except self._failures as failure:
+            problem = f"cannot open {kind.name} ({_cause(failure)}); {kind.remedy}"
+            raise FailedPrecondition(problem, field=kind.field) from None
 
-    @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    def reading(self) -> AbstractContextManager[sa.Connection]:
         """One consistent view of the store."""
-        with self._transaction("BEGIN") as connection:
-            yield connection
+        return self._transaction(writing=False)
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """Everything done inside is on disk when the block ends, or else none of it is."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._transaction(writing=True) as connection:
             yield connection
         with self._committed:
             self.commits += 1
             self._committed.notify_all()
 
     def wait_for_commit(self, seen: int, seconds: float) -> None:
-        """Waits until `commits` has passed `seen`."""
+        """Waits until `commits` has passed `seen`. Another coordinator's commits show only by looking again."""
         with self._committed:
             self._committed.wait_for(lambda: self.commits > seen, seconds)
 
@@ -70,60 +86,72 @@ class Database:
         while self._idle:
             self._idle.pop().close()
 
-    @contextmanager
-    def _connected(self) -> Iterator[sa.Connection]:
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self._engine.connect()
-        try:
-            yield connection
-        except sa.exc.SQLAlchemyError:
-            connection.close()  # a commit that failed may have left its transaction open
-            raise
-        finally:
-            if connection.closed or len(self._idle) >= _MOST_IDLE:
-                connection.close()
+    def _begun(self, begin: str) -> sa.Connection:
+        while True:
+            try:
+                connection, reused = self._idle.pop(), True
+            except IndexError:
+                connection, reused = self._engine.connect(), False
+            try:
+                connection.connection.cursor().execute(begin)  # SQLite's driver would begin only at the first write
+            except self._failures:
+                _discard(connection)
+                if not reused:  # an idle one may have been cut long ago, which is no reason to fail
+                    raise
             else:
-                self._idle.append(connection)
+                return connection
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, *, writing: bool) -> Iterator[sa.Connection]:
+        kind = self.kind
         try:
-            with self._connected() as connection, connection.begin():
-                connection.connection.cursor().execute(begin)  # the driver would begin only at the first write
-                yield connection
-        except (sa.exc.OperationalError, sqlite3.OperationalError) as failure:
-            cause = _cause(failure)
-            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_FULL:
-                raise ResourceExhausted("the server's disk is full; free some space and try again") from None
-            if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR):
-                raise Unavailable(f"the store did not answer ({cause}); try again") from None
+            with kind.admission(writing):
+                connection = self._begun(kind.begin_writing if writing else kind.begin_reading)
+                try:
+                    with connection.begin():
+                        yield connection
+                except self._failures:
+                    _discard(connection)  # a commit that failed may have left its transaction open
+                    raise
+                finally:
+                    if connection.closed or connection.invalidated or len(self._idle) >= kind.most_idle:
+                        connection.close()
+                    else:
+                        self._idle.append(connection)
+        except self._failures as failure:
+            if error := kind.explain(_cause(failure)):
+                raise error from None
             raise
 
-    def _migrate(self, file: Path) -> None:
-        with self.writing() as connection:
-            found = None
-            if sa.inspect(connection).has_table("alembic_version"):
-                found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-            if found == schema.REVISION:
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            if self._is_current(connection):
                 return
-            if found and found > schema.REVISION:
-                raise FailedPrecondition(f"{file} was written by a newer Leadline; upgrade this one", field="data")
-            # Imported here because it takes longer than the rest of a short command.
-            from alembic import command, config
+        # Imported here because it takes longer than the rest of a short command.
+        from alembic import command, config
 
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(settings, "head")
+        with self.writing() as connection:
+            self.kind.claim(connection, "format")
+            if not self._is_current(connection):
+                settings = config.Config(attributes={"connection": connection})
+                settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+                command.upgrade(settings, "head")
+
+    def _is_current(self, connection: sa.Connection) -> bool:
+        if not sa.inspect(connection).has_table("alembic_version"):
+            return False
+        found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if found and found > schema.REVISION:
+            problem = f"{self.kind.name} was written by a newer Leadline; upgrade this one"
+            raise FailedPrecondition(problem, field=self.kind.field)
+        return bool(found == schema.REVISION)
+
+
+def _discard(connection: sa.Connection) -> None:
+    connection.invalidate()
+    connection.close()
 
 
 def _cause(failure: Exception) -> BaseException:
     """The driver's own error, which SQLAlchemy may have wrapped."""
     return getattr(failure, "orig", failure)
-
-
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in _PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")

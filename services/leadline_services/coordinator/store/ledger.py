@@ -23,6 +23,7 @@ from leadline_services.coordinator.store.schema import (
     details,
     events,
     labels,
+    leases,
     offers,
     priors,
     sources,
@@ -32,8 +33,8 @@ from leadline_services.coordinator.store.schema import (
 from leadline_services.space import Setting
 
 _OWNER = sa.bindparam("owner", type_=sa.Integer)
-_TRIAL = sa.bindparam("trial", type_=sa.Integer)
-_SPAN = sa.bindparam("first", type_=sa.Integer), sa.bindparam("last", type_=sa.Integer)
+_TRIAL = sa.bindparam("trial", type_=sa.BigInteger)
+_SPAN = sa.bindparam("first", type_=sa.BigInteger), sa.bindparam("last", type_=sa.BigInteger)
 _CHANGING = ("state", "results", "sds", "actual", "reason", "exclusion", "attempt", "end_time", "invalid")
 _FIELDS = ("id", "origin", "family", "check_of", "parameters", "create_time", *_CHANGING)
 
@@ -58,6 +59,10 @@ _UPDATE_TRIAL = trials.update().where(trials.c.campaign_id == _OWNER, trials.c.i
 _DELETE_LABELS = labels.delete().where(labels.c.campaign_id == _OWNER, labels.c.trial_id == _TRIAL)
 _OWN_PRIORS = priors.c.campaign_id == _OWNER
 _INSERT_TRIAL, _INSERT_LABEL, _INSERT_EVENT = trials.insert(), labels.insert(), events.insert()
+
+
+class CampaignFull(ResourceExhausted):
+    """Unlike a full disk or queue, it does not pass."""
 
 
 class CampaignRow(NamedTuple):
@@ -126,6 +131,10 @@ class Ledger:
             self._run(_UPDATE_CAMPAIGN, **self._unsaved)
             self._unsaved = {}
 
+    def waiting_for(self) -> str:
+        """As the coordinator that drives its loop last said."""
+        return self._run(sa.select(leases.c.waiting_for).where(leases.c.uid == self.campaign.uid)).scalar() or ""
+
     # Reading trials
 
     def count(self, state: State) -> int:
@@ -143,7 +152,7 @@ class Ledger:
     def trials(
         self, state: State | None, having: Mapping[str, str] | None = None, after: int = 0, limit: int | None = None
     ) -> list[Trial]:
-        query = _TRIALS.where(trials.c.id > after).order_by(trials.c.id).limit(limit)
+        query = _TRIALS.where(trials.c.id > wide(after)).order_by(trials.c.id).limit(limit)
         if state:
             query = query.where(trials.c.state == state)
         for name, value in (having or {}).items():
@@ -190,7 +199,7 @@ class Ledger:
     def new_ids(self, count: int) -> range:
         last = sum(self.campaign.counts.values())
         if last + count > limits.TRIALS:
-            raise ResourceExhausted(f"a campaign holds at most {limits.TRIALS:,} trials; start another one")
+            raise CampaignFull(f"a campaign holds at most {limits.TRIALS:,} trials; start another one")
         return range(last + 1, last + 1 + count)
 
     def insert(self, new: Sequence[Trial]) -> None:
@@ -245,7 +254,7 @@ class Ledger:
 
     def offers(self, after: int, limit: int) -> list[StoredOffer]:
         query = sa.select(offers.c.offer, offers.c.seen_event).where(offers.c.campaign_id == _OWNER)
-        rows = self._run(query.where(offers.c.id > after).order_by(offers.c.id).limit(limit))
+        rows = self._run(query.where(offers.c.id > wide(after)).order_by(offers.c.id).limit(limit))
         return [StoredOffer(Offer.FromString(offer), seen_event) for offer, seen_event in rows]
 
     def last_offer(self) -> int:
@@ -333,6 +342,11 @@ class Ledger:
 
     def history(self, trial_id: int) -> list[Event]:
         return [Event(*row) for row in self._run(_EVENTS.where(events.c.trial_id == trial_id))]
+
+
+def wide(number: int) -> sa.BindParameter[int]:
+    """A caller's number. PostgreSQL would cast it to the column's type, which it may not fit."""
+    return sa.literal(number, sa.BigInteger)
 
 
 def _spans(ids: Iterable[int]) -> Iterable[tuple[int, int]]:

@@ -148,3 +148,25 @@ requests = Table(
     Column("fingerprint", LargeBinary, nullable=False),
     Column("response", LargeBinary),  # null once its campaign is deleted
 )
+
+# Which coordinator drives a closed loop, where several share the store. It only saves work.
+leases = Table(
+    "leases",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("holder", Text, nullable=False),
+    Column("until", Text, nullable=False),
+    Column("waiting_for", Text, nullable=False),  # so that the others can show it
+)
+
+# The parts of a backup that is on its way in.
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("time", Text, nullable=False),
+    Column("part", LargeBinary, nullable=False),
+)
+
+OWNED = (specs, sources, priors, trials, details, labels, events, offers)  # by a campaign

@@ -110,3 +110,11 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.LargeBinary, nullable=False),
         sa.Column("response", sa.LargeBinary),
     )
+    op.create_table("leases", sa.Column("uid", sa.Text, primary_key=True), *_texts("holder", "until", "waiting_for"))
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        *_texts("time"),
+        sa.Column("part", sa.LargeBinary, nullable=False),
+    )
