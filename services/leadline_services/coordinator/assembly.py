@@ -40,7 +40,7 @@ def coordinator(
     Services that are not in `remotes` start on first need.
     """
     with ExitStack() as stack:
-        store = stack.enter_context(closing(Store(data, database) if database else Store(data)))
+        store = stack.enter_context(closing(Store(data, database)))
         where: dict[str, Location] = {}
         for names in _PROCESSES:
             where |= dict.fromkeys(names, stack.enter_context(closing(Child(names, data))))
