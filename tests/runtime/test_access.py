@@ -32,7 +32,7 @@ from tests.web.browsing import chromium, url_of
 WRONG = "wrong-" * 5
 # Told by their names, so that this does not repeat the server's own list.
 READING = ("Get", "List", "Check", "ServerReflection", "WatchEvents", "Predict", "Assess", "Fit", "Draw", "Evaluate")
-READING += ("Propose", "MetaTrain", "WatchMetaTrain", "BuildShape", "MatchShape", "Describe", "Export")
+READING += ("Propose", "MetaTrain", "WatchMetaTrain", "BuildShape", "MatchShape", "Describe", "BackUp")
 REFUSALS = ("UNAUTHENTICATED", "PERMISSION_DENIED")
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from leadline.errors import ResourceExhausted, quoted
+from leadline.errors import Overloaded, quoted
 from leadline_services import deadline
 
 LONGEST = 64
@@ -24,7 +24,7 @@ class Queues:
         with self._lock:
             if self._lengths[campaign] >= LONGEST:
                 problem = f"{LONGEST} {self._what} for {quoted(campaign)} are waiting already"
-                raise ResourceExhausted(f"{problem}; try again shortly, or put more trials in each call")
+                raise Overloaded(f"{problem}; try again shortly, or put more trials in each call")
             self._lengths[campaign] += 1
             turn = self._turns.setdefault(campaign, threading.Lock())
         try:

@@ -20,7 +20,7 @@ _READS = {
     "grpc.reflection.v1alpha.ServerReflection": "ServerReflectionInfo",
     "leadline.v1.CoordinatorService": """
         GetCampaign ListCampaigns GetTrial ListTrials GetOffer ListOffers GetBest Predict AssessModel GetSlices
-        FitTable ListEvents WatchEvents ListSimulators DrawPicture ListShapeFamilies GetOutline""",
+        FitTable ListEvents WatchEvents ListSimulators DrawPicture ListShapeFamilies GetOutline BackUpCampaigns""",
     "leadline.v1.SurrogateService": "Fit Evaluate Assess MetaTrain WatchMetaTrain",
     "leadline.v1.CandidateService": "Propose ProposeAmong ProposeAlternatives",
     "leadline.v1.GeometryService": "ListShapes BuildShape MatchShape",
