@@ -2,10 +2,30 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from leadline_services.simulation.outcome import Outcome
+
+CHECKPOINT_VARIABLE = "CHECKPOINT_DIR"
+LONGEST_TIME_LIMIT = 365 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a program needs around it. None of this comes from a caller."""
+
+    solver: bool = False  # the command is the Fortran solver: built on first use, or in an image of its own
+    environment: Mapping[str, str] = field(default_factory=dict)
+    checkpoint: bool = False
+    folder: str = ""  # comes first on a local run's PATH
+    # The rest is for Jobs.
+    cpu: str = "1"
+    memory: str = "512Mi"
+    resources: Mapping[str, Any] = field(default_factory=dict)  # in place of those two
+    image: str = ""
+    claim: str = ""  # of the checkpoints' volume
+    pod: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -14,6 +34,10 @@ class Program:
 
     command: Sequence[str]
     document: Mapping[str, object] | str
+    needs: Needs = field(default_factory=Needs)
+    # The service fills these in.
+    simulator: str = ""
+    trial: str = ""  # names the checkpoint: the same for every attempt at one trial with the same inputs
 
     @property
     def text(self) -> str:
@@ -26,6 +50,7 @@ class Status:
     fingerprint: str  # of the inputs that it was started with
     progress: float
     outcome: Outcome | None  # None while it runs
+    waiting_for: str = ""  # why it has not started
 
 
 class Executor(Protocol):
@@ -35,7 +60,7 @@ class Executor(Protocol):
     def status(self, run_id: str) -> Status | None: ...
 
     def log(self, run_id: str) -> bytes:
-        """The tail of what the run printed."""
+        """The tail of what the run printed, no older than its last `status`."""
 
     def final_line(self, run_id: str) -> bytes:
         """Of a run that has ended."""

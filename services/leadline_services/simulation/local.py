@@ -13,14 +13,15 @@ import subprocess
 import sys
 import threading
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from leadline.errors import ResourceExhausted, Unavailable
+from leadline.v1.simulation_pb2 import RUN_STATE_LOST
 from leadline_services import deadline
 from leadline_services.runtime.backends import ONE_THREAD
-from leadline_services.simulation import outcome, run_folder
-from leadline_services.simulation.executor import Program, Status
+from leadline_services.simulation import outcome, run_folder, solver
+from leadline_services.simulation.executor import CHECKPOINT_VARIABLE, Program, Status
 from leadline_services.simulation.outcome import Outcome
 
 MOST_RUNNING = 2_000
@@ -28,6 +29,8 @@ _OPEN_FILES = 4 * MOST_RUNNING  # each running run keeps one open, and the usual
 _SECONDS_TO_STOP = 10.0
 _SCRATCH = ".scratch-"  # a folder that is being made or removed; no run's id starts so
 _SUPERVISOR = [sys.executable, "-P", "-m", "leadline_services.simulation.supervisor"]
+# All that a run sees of the server's environment, since any other variable may be a secret.
+_INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR", "PYTHONPATH", "LD_LIBRARY_PATH")
 _WORKER_DIED = "the run's worker process was killed, or the machine restarted"
 
 
@@ -36,6 +39,7 @@ class _Run:
     folder: Path
     fingerprint: str
     outcome: Outcome | None = None
+    checkpoint: str = ""
 
     def read(self, name: str) -> bytes:
         return run_folder.read(str(self.folder), name)
@@ -53,6 +57,7 @@ class _Run:
 class LocalExecutor:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.absolute()
+        self._checkpoints = self._folder.with_name("checkpoints")
         self._runs: dict[str, _Run] = {}
         self._ended: set[str] = set()
         self._changed = threading.Condition()  # guards both, and which run folders exist
@@ -67,6 +72,8 @@ class LocalExecutor:
 
     def start(self, run_id: str, fingerprint: str, program: Program, time_limit: float) -> Status:
         folder = self._folder / run_id
+        if program.needs.solver:
+            program = replace(program, command=[str(solver.binary())])
         with self._changed:
             if run_id not in self._runs:
                 if len(self._runs) - len(self._ended) >= MOST_RUNNING:
@@ -113,6 +120,8 @@ class LocalExecutor:
             del self._runs[run_id]
             self._ended.remove(run_id)
         shutil.rmtree(scratch, ignore_errors=True)
+        if run.checkpoint and run.outcome is not None and run.outcome.state != RUN_STATE_LOST:
+            shutil.rmtree(self._checkpoints / run.checkpoint, ignore_errors=True)
 
     def _wake(self) -> None:
         with self._changed:
@@ -123,11 +132,19 @@ class LocalExecutor:
 
     def _create(self, folder: Path, fingerprint: str, program: Program, time_limit: float) -> None:
         """The folder appears whole or not at all."""
-        scratch = self._scratch()
+        scratch, needs = self._scratch(), program.needs
+        variables, checkpoint = dict(needs.environment), program.trial if needs.checkpoint else ""
+        if needs.folder:
+            variables["PATH"] = os.pathsep.join([needs.folder, *os.get_exec_path(os.environ | variables)])
         job = {"fingerprint": fingerprint, "command": program.command, "time_limit": time_limit}
         try:
+            if checkpoint:
+                (self._checkpoints / checkpoint).mkdir(parents=True, exist_ok=True)
+                variables[CHECKPOINT_VARIABLE] = str(self._checkpoints / checkpoint)
             scratch.mkdir(parents=True)
-            (scratch / run_folder.JOB).write_text(json.dumps(job))
+            (scratch / run_folder.JOB).write_text(
+                json.dumps(job | {"environment": variables, "checkpoint": checkpoint})
+            )
             (scratch / run_folder.INPUT).write_text(program.text)
             os.mkfifo(scratch / run_folder.BELL)
             scratch.rename(folder)
@@ -139,7 +156,8 @@ class LocalExecutor:
         """Takes charge of a run at any point of its life, whichever service process made its folder."""
         run = _Run(folder, "")
         with contextlib.suppress(ValueError):  # a power cut can leave the file empty; such a run ends as lost
-            run.fingerprint = json.loads(run.read(run_folder.JOB))["fingerprint"]
+            job = json.loads(run.read(run_folder.JOB))
+            run.fingerprint, run.checkpoint = job["fingerprint"], job.get("checkpoint", "")
         if (folder / run_folder.END).exists():
             self._settle(run, _read_end(run))
         else:
@@ -184,7 +202,7 @@ def _await_supervisor(folder: Path) -> None:
                     stdout=log,
                     stderr=log,
                     cwd=folder,
-                    env=os.environ | ONE_THREAD,
+                    env={name: os.environ[name] for name in _INHERITED if name in os.environ} | ONE_THREAD,
                     pass_fds=[lock.fileno()],  # so the lock stays held if this process dies
                     start_new_session=True,
                 )

@@ -7,7 +7,7 @@ Paths are plain strings because importing pathlib would add to the cost of a sho
 import json
 import os
 
-JOB = "job.json"  # command, time limit and fingerprint
+JOB = "job.json"  # command, its own variables, time limit, fingerprint and checkpoint
 INPUT = "input"
 LOCK = "lock"  # held for as long as the supervisor lives
 WORK = "work"  # the simulator's working folder; exists once a supervisor has taken the run

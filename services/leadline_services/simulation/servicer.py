@@ -4,13 +4,15 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leadline.errors import AlreadyExists, InvalidArgument, NotFound, quoted, unknown
 from leadline.v1 import simulation_pb2 as pb
 from leadline.v1 import space_pb2
 from leadline_services import checks, outlines
-from leadline_services.simulation.executor import Executor, Status
+from leadline_services.simulation import config
+from leadline_services.simulation.executor import LONGEST_TIME_LIMIT, Executor, Program, Status
 from leadline_services.simulation.local import LocalExecutor
 from leadline_services.simulation.outcome import printable
 from leadline_services.simulation.simulators import CATALOGUE
@@ -21,13 +23,24 @@ from leadline_services.space import Setting, Space, to_values
 SERVICE = pb.DESCRIPTOR.services_by_name["SimulationService"]
 
 _RUN_ID = re.compile(r"[a-z0-9-]{1,63}")
+_ATTEMPT = re.compile(r"(.+-\d+)-\d+")  # a coordinator's id: the campaign's uid, the trial and the attempt
 _LONGEST_WAIT = 60
 _LONGEST_TITLE = 200
-_LONGEST_TIME_LIMIT = 365 * 24 * 3600
 
 
 def create(data: Path) -> "SimulationServicer":
-    return SimulationServicer(CATALOGUE, LocalExecutor(data / "runs"))
+    configuration = config.load()
+    catalogue = {**CATALOGUE, **configuration.simulators}
+    if configuration.kubernetes is None:
+        return SimulationServicer(catalogue, LocalExecutor(data / "runs"))
+    from leadline_services.simulation.jobs.executor import JobExecutor  # its client is slow to load
+
+    executor = JobExecutor(configuration.kubernetes)
+    executor.check(
+        [Program(["true"], "", simulator=name) for name in CATALOGUE]
+        + [Program(own.command, "", own.needs, name, "trial") for name, own in configuration.simulators.items()]
+    )
+    return SimulationServicer(catalogue, executor)
 
 
 class SimulationServicer:
@@ -54,10 +67,12 @@ class SimulationServicer:
         given = request.outline
         outline = outlines.read(given.x, given.y, "outline") if request.HasField("outline") else None
         time_limit = float(message.time_limit or self._catalogue[message.name].time_limit)
-        inputs = json.dumps([message.name, settings.values, setting, request.seed, time_limit], sort_keys=True)
+        inputs = json.dumps([message.name, settings.values, setting, request.seed], sort_keys=True)
         bulk = b"".join(part.SerializeToString(deterministic=True) for part in (message.table, given))
-        fingerprint = hashlib.sha256(inputs.encode() + bulk).hexdigest()
-        program = configured.program(setting, request.seed, outline)
+        digest = hashlib.sha256(inputs.encode() + bulk).hexdigest()
+        fingerprint = f"{digest} {time_limit!r}"
+        trial = f"{attempt[1] if (attempt := _ATTEMPT.fullmatch(run_id)) else run_id}-{digest[:12]}"
+        program = replace(configured.program(setting, request.seed, outline), simulator=message.name, trial=trial)
         status = self._executor.start(run_id, fingerprint, program, time_limit)
         if status.fingerprint != fingerprint:
             problem = f"run {quoted(run_id)} was started with other inputs; use another id, or release that run"
@@ -95,7 +110,7 @@ class SimulationServicer:
         simulator = self._catalogue.get(message.name)
         if simulator is None:
             raise InvalidArgument(unknown("simulator", message.name, self._catalogue), field="simulator.name")
-        _seconds(message.time_limit, _LONGEST_TIME_LIMIT, "simulator.time_limit")
+        _seconds(message.time_limit, LONGEST_TIME_LIMIT, "simulator.time_limit")
         if message.table.columns and not simulator.takes_table:
             raise InvalidArgument(f"{quoted(message.name)} takes no table; remove it", field="simulator.table")
         settings = Settings.parse(message.settings, simulator.defaults)
@@ -137,7 +152,7 @@ def _seconds(value: float, most: int, field: str) -> float:
 
 
 def _to_run(status: Status) -> pb.Run:
-    run = pb.Run(id=status.id, state=pb.RUN_STATE_RUNNING, progress=status.progress)
+    run = pb.Run(id=status.id, state=pb.RUN_STATE_RUNNING, progress=status.progress, waiting_for=status.waiting_for)
     if status.outcome is not None:
         run.state, run.reason = status.outcome.state, status.outcome.reason
         run.results.extend(space_pb2.Measurement(name=n, value=v) for n, v in status.outcome.results.items())

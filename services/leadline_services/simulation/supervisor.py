@@ -32,7 +32,7 @@ def supervise() -> None:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     with subprocess.Popen(_GUARD, stdin=subprocess.PIPE, process_group=0) as guard:
         try:
-            simulator = _launch(job["command"], guard.pid)
+            simulator = _launch(job["command"], job["environment"], guard.pid)
         except OSError as failure:
             run_folder.write_end(_HERE, lost=f"the simulator could not start: {failure}")
             return
@@ -54,11 +54,17 @@ def supervise() -> None:
     run_folder.write_end(_HERE, lost=lost, status=status, final_line=transcript.final_line)
 
 
-def _launch(command: list[str], group: int) -> "subprocess.Popen[bytes]":
+def _launch(command: list[str], variables: dict[str, str], group: int) -> "subprocess.Popen[bytes]":
     with open(run_folder.INPUT, "rb") as document:
         pipe = subprocess.PIPE
         return subprocess.Popen(
-            command, stdin=document, stdout=pipe, stderr=pipe, cwd=run_folder.WORK, process_group=group
+            command,
+            env=os.environ | variables,
+            stdin=document,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=run_folder.WORK,
+            process_group=group,
         )
 
 

@@ -7,7 +7,7 @@ from leadline import limits
 from leadline.v1 import space_pb2
 from leadline_services.parameters import Array
 from leadline_services.simulation.bioprocesses.model import Bioprocess
-from leadline_services.simulation.executor import Program
+from leadline_services.simulation.executor import Needs, Program
 from leadline_services.simulation.simulators.interface import Configured
 from leadline_services.simulation.simulators.settings import Settings
 from leadline_services.space import Setting
@@ -41,6 +41,7 @@ class BioprocessSimulator:
 
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             command = [sys.executable, "-P", "-m", self._model.__module__]
-            return Program(command, {"parameters": setting, "settings": checked, "seed": seed})
+            document = {"parameters": setting, "settings": checked, "seed": seed}
+            return Program(command, document, Needs(cpu="250m", memory="256Mi"))
 
         return Configured(description, program)

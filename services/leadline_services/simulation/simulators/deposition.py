@@ -6,8 +6,7 @@ from leadline.errors import InvalidArgument
 from leadline.v1 import space_pb2
 from leadline_services import outlines
 from leadline_services.parameters import Array
-from leadline_services.simulation import solver
-from leadline_services.simulation.executor import Program
+from leadline_services.simulation.executor import Needs, Program
 from leadline_services.simulation.shapes import SHAPES, Range, Shape
 from leadline_services.simulation.simulators.interface import Configured
 from leadline_services.simulation.simulators.settings import Settings, field
@@ -70,7 +69,7 @@ class Deposition:
 
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             points = outlines.normalised(shape.outline(**setting) if outline is None else outline)
-            return Program([str(solver.binary())], _namelist(numbers, points))
+            return Program(["deposition"], _namelist(numbers, points), Needs(solver=True))
 
         return Configured(description, program, {name: allowed.default for name, allowed in shape.parameters.items()})
 

@@ -10,7 +10,7 @@ from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import space_pb2
 from leadline_services import checks, parameters, tables
 from leadline_services.parameters import Array
-from leadline_services.simulation.executor import Program
+from leadline_services.simulation.executor import Needs, Program
 from leadline_services.simulation.simulators.interface import Configured
 from leadline_services.simulation.simulators.settings import Settings, field
 from leadline_services.space import Setting, Space
@@ -42,7 +42,8 @@ class Replay:
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             matching = (rows == space.rows([setting])).all(axis=1)
             # The answer is known already, so the run only has to print it.
-            return Program(["cat"], _answer({name: results[name][matching] for name in result_names}))
+            answer = _answer({name: results[name][matching] for name in result_names})
+            return Program(["cat"], answer, Needs(cpu="50m", memory="64Mi"))
 
         return Configured(description, program)
 

@@ -1,0 +1,1 @@
+"""Runs as Kubernetes Jobs. Imported only where the operator has configured a cluster."""
