@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import json_format
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown

@@ -46,9 +46,11 @@ class Api:
         settings = client.Configuration()
         try:
             if cluster.kubeconfig:
-                config.load_kube_config(cluster.kubeconfig, client_configuration=settings, persist_config=False)
+                config.load_kube_config(  # type: ignore[no-untyped-call]
+                    cluster.kubeconfig, client_configuration=settings, persist_config=False
+                )
             else:
-                config.load_incluster_config(settings)
+                config.load_incluster_config(settings)  # type: ignore[no-untyped-call]
         except config.ConfigException as failure:
             problem = f"{failure} Give a kubeconfig file, or run the service in a pod with a service account"
             raise errors.FailedPrecondition(problem, field="kubernetes.kubeconfig") from None
@@ -66,7 +68,7 @@ class Api:
 
     def listing(self, kind: str, **selector: object) -> tuple[list[Object], int]:
         """The objects, and the resource version at which they were so."""
-        page = self.call("GET", kind, limit=_PAGE, **selector)
+        page = self.call("GET", kind, None, limit=_PAGE, **selector)
         items = page["items"]
         while token := page["metadata"].get("continue"):
             page = self.call("GET", kind, None, limit=_PAGE, **selector, **{"continue": token})
@@ -77,7 +79,7 @@ class Api:
     def changes(self, kind: str, since: int, selector: Mapping[str, str]) -> Iterator[Iterator[Object]]:
         query = {"watch": True, "allowWatchBookmarks": True, "resourceVersion": since, "timeoutSeconds": _WATCH_SECONDS}
         with self._open("GET", kind, None, {**query, **selector}, _WATCH_SECONDS + _CALL_SECONDS) as response:
-            yield (json.loads(line) for line in iter_resp_lines(response) if line)
+            yield (json.loads(line) for line in iter_resp_lines(response) if line)  # type: ignore[no-untyped-call]
 
     @contextlib.contextmanager
     def _open(
@@ -114,7 +116,7 @@ class Watch:
         kind: str,
         selector: Mapping[str, str],
         on_list: Callable[[list[Object], int], None],
-        on_change: Callable[[Object, bool], None],  # and whether it was deleted
+        on_change: Callable[[Object, bool], object],  # and whether it was deleted
     ) -> None:
         self._api, self._kind, self._selector = api, kind, selector
         self._on_list, self._on_change = on_list, on_change
@@ -137,7 +139,7 @@ class Watch:
                 pause = min(2 * (shortest if self.connected.is_set() else pause), _LONGEST_PAUSE)
                 self.connected.clear()
                 self.trouble = str(failure)
-                if isinstance(failure, Expired) or not isinstance(failure, errors.Unavailable):
+                if type(failure) is not errors.Unavailable:  # only a broken connection can be resumed
                     self._since = None
                 if pause == _LONGEST_PAUSE:
                     _log.warning("cannot watch %s: %s", self._kind, failure)

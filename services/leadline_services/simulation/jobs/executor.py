@@ -56,8 +56,9 @@ class JobExecutor:
         self._ended: set[str] = set()  # the ids of runs whose Job or pod shows an end, judged or not
         # By their Job's uid. A deleted pod is kept as last seen, since nothing else says why it went.
         self._pods: dict[str, Object] = {}
-        self._refusals = TTLCache[str, str](limits.TRIALS, _REMEMBERED_SECONDS)
-        self._deleted = TTLCache[str, bool](limits.TRIALS, _REMEMBERED_SECONDS)  # so that a slow answer revives none
+        self._refusals: TTLCache[str, str] = TTLCache(limits.TRIALS, _REMEMBERED_SECONDS)
+        # Of deleted Jobs, so that a slow answer revives none.
+        self._deleted: TTLCache[str, bool] = TTLCache(limits.TRIALS, _REMEMBERED_SECONDS)
         ours = {"labelSelector": manifest.SELECTOR}
         refusals = {"fieldSelector": "reason=FailedCreate,involvedObject.kind=Job"}
         self._watches = [
