@@ -1,6 +1,7 @@
 """A coordinator on a data folder, and how other processes find it. One process at a time holds a folder."""
 
 import json
+import os
 import threading
 import time
 import uuid
@@ -97,6 +98,10 @@ class Folder:
         # Imported here so that a process that only connects does not pay for it.
         from leadline_services.coordinator.assembly import coordinator
 
+        if os.environ.get("LEADLINE_CONFIG") and not self._remotes.get("simulation"):
+            from leadline_services.simulation import config
+
+            config.load()  # its reader starts only on first need, and a mistake should show now
         address_file = self._path / HOLDER
         address_file.unlink(missing_ok=True)
         instance = uuid.uuid4().hex
