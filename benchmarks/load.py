@@ -90,11 +90,12 @@ def _traffic(minutes: float, campaigns: int, clients: int) -> tuple[list[float],
             campaign.add_many(leadline.NewTrial(setting, _measure(setting)) for setting in settings)
         campaign.suggest()  # loads the maths
         note(f"{clients} clients for {minutes:g} minutes")
-        end, parent = time.monotonic() + 60 * minutes, psutil.Process(pid)
+        processes = [parent := psutil.Process(pid), *parent.children()]
+        end = time.monotonic() + 60 * minutes
         working = [pool.submit(work, index) for index in range(clients)]
         for _ in range(40):
             time.sleep(60 * minutes / 40)
-            megabytes.append(sum(each.memory_info().rss for each in (parent, *parent.children())) / 1e6)
+            megabytes.append(sum(each.memory_info().rss for each in processes) / 1e6)
         for each in working:
             each.result()
     return seconds, waits, megabytes

@@ -8,7 +8,7 @@ from leadline_services import workers
 from leadline_services.runtime import process
 from leadline_services.runtime.access import Access, Tokens
 
-_MATHS_NICENESS = 5  # so that a report gets a core before a fit does
+_MATHS_NICENESS = 2  # a report gets a core before a fit does; with much more, local simulations would starve the fit
 
 if __name__ == "__main__":
     process.log_as_json()
