@@ -2,7 +2,20 @@
 
 import typer
 
-from benchmarks import bioprocess, families, lab, latency, memory, reactor, regret, shapes, startup, throughput
+from benchmarks import (
+    bioprocess,
+    families,
+    faults,
+    lab,
+    latency,
+    load,
+    memory,
+    reactor,
+    regret,
+    shapes,
+    startup,
+    throughput,
+)
 from benchmarks.cfd.command import cfd
 from benchmarks.expert.command import expert
 from benchmarks.physics.command import physics
@@ -24,6 +37,8 @@ for benchmark in (
     memory.memory,
     startup.startup,
     cfd,
+    load.load,
+    faults.faults,
 ):
     app.command()(benchmark)
 

@@ -39,3 +39,12 @@ bench-shapes bench-physics: bench-%: setup
 
 bench-expert: setup
 	$(BENCH) expert "$(DATA)" $(ARGS)
+
+.PHONY: bench-faults bench-load
+
+bench-faults: setup
+	@tests/support/install-postgres
+	$(BENCH) faults $(ARGS)
+
+bench-load: setup
+	$(BENCH) load $(ARGS)

@@ -3,6 +3,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
+from tests.support.postgres import PostgresProcess
 from tests.support.servers import ServerProcess
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -25,4 +26,10 @@ def name():
 def candidate(tmp_path_factory):
     """A candidate service on its own. Coordinators that are given it start no child, and so restart quickly."""
     with ServerProcess(tmp_path_factory.mktemp("candidate"), "candidate") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with PostgresProcess() as running:
         yield running

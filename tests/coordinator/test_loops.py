@@ -1,3 +1,5 @@
+from urllib.request import urlopen
+
 import pytest
 
 import leadline
@@ -175,3 +177,35 @@ def test_fewer_slots_let_running_simulations_finish(loops, simulations, name):
         simulations.end(f"{campaign.uid}-{trial}-1", y=1)
         until(lambda trial=trial: campaign.trial(trial).state == "completed", 10)
     simulations.await_running(campaign.uid, "4-1")
+
+
+def test_a_run_that_cannot_begin_shows_its_cause_until_it_does(loops, simulations, name):
+    campaign = loops.create(loop_spec(name, budget=1))
+    simulations.await_running(campaign.uid, "1-1")
+    (run,) = simulations.held(campaign.uid)
+    run.waiting_for = "the quota is full"
+    until(lambda: campaign.status().reason == "trial 1 is waiting: the quota is full")
+    run.waiting_for = ""
+    until(lambda: not campaign.status().reason)
+    loops.delete(name)
+
+
+def test_a_wide_loop_fills_every_slot_and_the_metrics_follow_it(driver, loops, simulations, name):
+    def metrics():
+        with urlopen(f"http://127.0.0.1:{driver.metrics_port}/metrics") as page:
+            lines = [line.rpartition(" ") for line in page.read().decode().splitlines() if line.startswith("leadline")]
+        return {metric: float(value) for metric, _, value in lines}
+
+    others = loops.campaigns()
+    before = metrics()
+    uid = loops.create(loop_spec(name, budget=200, parallel=150)).uid
+    simulations.await_running(uid, *(f"{trial}-1" for trial in range(1, 151)))
+    simulations.end(f"{uid}-1-1", "lost", "evicted")
+    expected = {
+        "leadline_runs_lost_total": before["leadline_runs_lost_total"] + 1,
+        "leadline_trials_pending": sum(status.pending for status in others) + 150,
+        'leadline_campaigns{state="active"}': sum(status.state == "active" for status in others) + 1,
+    }
+    until(lambda: expected.items() <= metrics().items())
+    assert simulations.peak[uid] == 150
+    loops.delete(name)

@@ -91,6 +91,18 @@ class Client:
         request = api.DeleteCampaignRequest(campaign=scalars.text(name, "campaign"))
         self._connection.write("DeleteCampaign", request, request_id)
 
+    def backup(self, file: str | os.PathLike[str], *campaigns: str) -> None:
+        """Writes the named campaigns, or else all, to a new file: whole, and as they stood at one moment."""
+        from leadline import backups
+
+        backups.write(self._connection, Path(file).expanduser(), campaigns)
+
+    def restore(self, file: str | os.PathLike[str], *, request_id: str | None = None) -> list[str]:
+        """Adds the campaigns of a backup, and gives their names. If one is taken, nothing changes."""
+        from leadline import backups
+
+        return backups.read(self._connection, Path(file).expanduser(), request_id)
+
     def fit(
         self,
         data: str | os.PathLike[str] | Mapping[str, Iterable[Any]],

@@ -5,7 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import grpc
 
@@ -20,6 +20,7 @@ from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 _LARGEST_PAGE = 1_000
 _LONG_CALLS = frozenset(
     {"SuggestTrials", "OfferAlternatives", "GetBest", "Predict", "AssessModel", "GetSlices", "FitTable", "Simulate"}
+    | {"RestoreCampaigns"}
 )
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
@@ -127,6 +128,21 @@ class Connection:
                     progress(response.progress)
                     if response.HasField("end"):
                         return response.end
+            except grpc.RpcError as failure:
+                self._recover(failure, route, time_left, "")
+            finally:
+                stream.cancel()
+
+    def back_up(self, request: api.BackUpCampaignsRequest, file: BinaryIO) -> None:
+        """Begins the file anew after an outage, since its parts must be of one moment."""
+        time_left = Patience(self._timeout, patience.LONG_SECONDS)
+        while True:
+            route = self._open_route()
+            stream = route.stub.BackUpCampaigns(request, timeout=time_left.remaining(), metadata=route.metadata)
+            try:
+                file.truncate(file.seek(0))
+                file.writelines(response.part for response in stream)
+                return
             except grpc.RpcError as failure:
                 self._recover(failure, route, time_left, "")
             finally:

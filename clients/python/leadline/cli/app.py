@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from leadline.cli import (
+    archives,
     campaigns,
     events,
     findings,
@@ -94,6 +95,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "delete": writes(campaigns.delete),
     "import": writes(spreadsheets.import_file),
     "export": reads(spreadsheets.export),
+    "backup": reads(archives.backup),
+    "restore": writes(archives.restore),
     "simulators": reads(simulators.simulators),
     "simulate": reads(simulators.simulate),
     "shapes": reads(shapes.shapes),

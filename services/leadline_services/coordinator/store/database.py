@@ -14,6 +14,7 @@ from leadline.errors import Error, FailedPrecondition
 from leadline_services.coordinator.store import schema
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+_MIGRATING = threading.Lock()  # Alembic keeps its state in globals
 
 
 class Kind(Protocol):
@@ -130,7 +131,7 @@ class Database:
         # Imported here because it takes longer than the rest of a short command.
         from alembic import command, config
 
-        with self.writing() as connection:
+        with _MIGRATING, self.writing() as connection:
             self.kind.claim(connection, "format")
             if not self._is_current(connection):
                 settings = config.Config(attributes={"connection": connection})

@@ -72,6 +72,7 @@ class Postgres:
             return Unavailable("another coordinator is holding the campaign; try again")
         passing = (
             psycopg.OperationalError,  # also a commit whose outcome is unknown, which the request id settles
+            psycopg.errors.InternalError_,  # such as a file that it cannot extend
             psycopg.errors.IdleInTransactionSessionTimeout,
             psycopg.errors.ReadOnlySqlTransaction,  # a standby, during a failover
             psycopg.errors.UniqueViolation,  # a race with a restore
