@@ -35,7 +35,7 @@ tests:
             exp_annotations: {summary: Calls are queueing at a.}
   - interval: 1m
     input_series:
-      - {series: leadline_trials_pending, values: 0x10 stale}
+      - {series: leadline_trials_pending, values: 0x10 NaN NaN NaN NaN NaN NaN NaN NaN NaN NaN}
       - {series: leadline_runs_lost_total, values: 100x10 100+1x10}
       - {series: 'leadline_campaigns{state="paused"}', values: 1x10 2x100}
     alert_rule_test:

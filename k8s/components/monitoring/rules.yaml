@@ -11,7 +11,7 @@ spec:
           labels: {severity: warning}
           annotations: {summary: "{{ $labels.instance }} does not answer."}
         - alert: LeadlineNoCoordinator
-          expr: absent(leadline_trials_pending)
+          expr: absent(leadline_trials_pending >= 0)  # it is NaN while the database does not answer
           for: 5m
           labels: {severity: critical}
           annotations: {summary: "No coordinator is serving from the database."}
