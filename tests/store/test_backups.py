@@ -30,7 +30,8 @@ def contents(store):
 
 
 def changed(old, new):
-    assert old in (text := gzip.decompress(FIRST_VERSION))
+    text = gzip.decompress(FIRST_VERSION)
+    assert old in text
     return gzip.compress(text.replace(old, new))
 
 

@@ -62,7 +62,7 @@ class Backups:
 def _load(books: Books, last: api.RestoreCampaignsRequest) -> list[str]:
     parts = itertools.chain(archive.staged(books.connection, last.upload_id, last.position), [last.part])
     try:
-        names = archive.load(books.connection, parts)
+        names = archive.load(books.connection, parts, taken=books.find)
         for name in names:
             _read_through(books.open(name))
     except (*_UNREADABLE, *_MISSHAPEN):

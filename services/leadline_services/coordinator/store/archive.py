@@ -9,7 +9,7 @@ import itertools
 import uuid
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -87,7 +87,7 @@ def staged(connection: sa.Connection, upload: str, count: int) -> Iterator[bytes
         yield part
 
 
-def load(connection: sa.Connection, parts: Iterator[bytes]) -> list[str]:
+def load(connection: sa.Connection, parts: Iterator[bytes], taken: Callable[[str], object]) -> list[str]:
     """Adds the file's campaigns, and gives their names."""
     names: list[str] = []
     owner = None
@@ -97,7 +97,7 @@ def load(connection: sa.Connection, parts: Iterator[bytes]) -> list[str]:
             if table is campaigns:
                 (row,) = batch
                 names.append(name := checks.name(row["name"], "campaign"))
-                if connection.scalar(sa.select(campaigns.c.id).filter_by(name=name)):
+                if taken(name):
                     problem = f"{quoted(name)} exists, and a restore never overwrites; delete it, or restore elsewhere"
                     raise AlreadyExists(problem, field="campaign")
                 fresh = {"uid": uuid.uuid4().hex, "idle_at": None if row["idle_at"] is None else 0}
