@@ -64,7 +64,7 @@ image-postgres:
 	$(BUILD) --file tests/cluster/postgres/Containerfile --tag $(REGISTRY)/leadline-postgres:$(TAG) tests/cluster/postgres
 
 # Archives, for a cluster that has no registry.
-test-images: $(IMAGES:%=archive-%) archive-postgres
+test-images: setup $(IMAGES:%=archive-%) archive-postgres
 
 archive-%: IMAGE = $(REGISTRY)/leadline-$*:$(TAG)
 archive-%: image-%
