@@ -6,10 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 import torch
-from botorch.acquisition import LogExpectedImprovement
 from botorch.exceptions import ModelFittingError
 from botorch.models import MultiTaskGP
-from botorch.optim import optimize_acqf
 from botorch.optim.fit import fit_gpytorch_mll_scipy
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from torch import nn
@@ -122,6 +120,20 @@ class _Loop:
     def next(self) -> np.ndarray:
         raise NotImplementedError
 
+    def most_promising(self, belief: Callable[[torch.Tensor], tuple[torch.Tensor, torch.Tensor]]) -> np.ndarray:
+        """By log-EI on a mean and a variance. Leadline's search does it, as BoTorch's takes up to a minute a step."""
+        space, random = space_of(self.campaign), np.random.default_rng([self.campaign["seed"], len(self.y)])
+
+        def worth(points: torch.Tensor) -> torch.Tensor:
+            with torch.inference_mode(False):  # GPyTorch keeps tensors from one call for the next one's gradient
+                mean, variance = belief(points[:, 0].clone())
+            return log_excess(_standard(self.y).min() - mean, variance.sqrt())
+
+        domain = Domain(Constraints.parse([], space, []), self.x, random, held=np.full(len(space), np.nan))
+        return domain.first_free(
+            search(worth, domain, space.to_points(self.x[[self.y.argmin()]]), Box.whole(len(space)))
+        )
+
 
 def ablr(sources: Sources) -> Callable[[Campaign], _Loop]:
     """Multi-task ABLR (Perrone et al., 2018): three tanh layers on the inputs, trained once, with log-EI."""
@@ -143,17 +155,13 @@ def ablr(sources: Sources) -> Callable[[Campaign], _Loop]:
             features, y = network(torch.from_numpy(self.x))[None], torch.from_numpy(_standard(self.y))[None]
             count = torch.tensor(len(self.y))
             head = Heads(features, y, count, grid[:, [int(Heads(features, y, count, grid).misfit().argmin())]])
-            weights, space = head.weights()[0], space_of(self.campaign)
+            weights = head.weights()[0]
 
-            def worth(points: torch.Tensor) -> torch.Tensor:
-                there = network(2 * points[:, 0] - 1)
-                return log_excess(y.min() - there @ weights, head.variance(there[None])[0].sqrt())
+            def belief(points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+                there = network(2 * points - 1)
+                return there @ weights, head.variance(there[None])[0]
 
-            random, held = np.random.default_rng([self.campaign["seed"], len(self.y)]), np.full(len(space), np.nan)
-            domain = Domain(Constraints.parse([], space, []), self.x, random, held=held)
-            return domain.first_free(
-                search(worth, domain, space.to_points(self.x[[self.y.argmin()]]), Box.whole(len(space)))
-            )
+            return self.most_promising(belief)
 
     return Ablr
 
@@ -178,7 +186,10 @@ class MultiTask(_Loop):
             with suppress(ModelFittingError):
                 fit_gpytorch_mll_scipy(ExactMarginalLogLikelihood(model.likelihood, model), timeout_sec=self._patience)
             self._fitted = model.state_dict()
-        bounds = torch.tensor([[0.0], [1.0]], dtype=torch.float64).expand(2, self.x.shape[1])
-        worth = LogExpectedImprovement(model.eval(), y[: len(self.y)].min(), maximize=False)
-        found, _ = optimize_acqf(worth, bounds, 1, 4, 128, options={"maxiter": 30}, retry_on_optimization_warning=False)
-        return 2 * found[0].numpy() - 1
+        model.eval().requires_grad_(False)
+
+        def belief(points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+            posterior = model.posterior(points)
+            return posterior.mean[:, 0], posterior.variance[:, 0]
+
+        return self.most_promising(belief)

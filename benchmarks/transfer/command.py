@@ -41,6 +41,9 @@ def transfer(
         "hidden": lambda: _hidden(report, figures, range(seeds)),
         "time": lambda: _time(report),
     }
+    import torch
+
+    torch.set_flush_denormal(True)  # a peer's short lengths make them, and they are a hundred times slower
     with threadpool_limits(1):
         for name in chosen(part, PARTS, "--part"):
             parts[name]()
