@@ -27,7 +27,8 @@ TROUBLED = {
 SHAPES = {
     "name": "shapes",
     "families": [{"name": "radial", "shape": "radial-gp"}, {"name": "symmetric", "shape": "symmetric-nurbs"}],
-    "simulator": {"name": "deposition", "settings": {"resolution": "draft", "duration": 60}},
+    # A run takes a few seconds, so that deleting its pod can catch it.
+    "simulator": {"name": "deposition", "settings": {"resolution": "draft", "duration": 250}},
     "checks": {"leaders": 0},
     "parallel": 2,
     "budget": 1000,  # cut once the faults are over, so that the campaign outlasts them on any machine
