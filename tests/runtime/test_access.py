@@ -118,7 +118,7 @@ def fetch(site, method, path, authorization):
 
 def test_every_route_asks_for_the_right_token_while_a_caller_is_silent(site):
     names = {
-        "call": [method.name for method in SERVICE.methods if not method.server_streaming],
+        "call": list(SERVICE.methods_by_name),
         "view": list(views._VIEWS),
         "file": ["app.js", "none-such"],
     }

@@ -3,7 +3,7 @@
 import gzip
 import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, suppress
 
 import sqlalchemy as sa
@@ -22,6 +22,7 @@ from leadline_services.coordinator.store.ledger import Ledger
 
 _UNREADABLE = (gzip.BadGzipFile, EOFError, zlib.error, DecodeError, sa.exc.IntegrityError, sa.exc.DataError)
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError, sa.exc.NoResultFound)
+_WHOLE_BYTES = limits.MESSAGE_BYTES // 2  # so that it fits in one request to restore it, even in base64
 
 
 class Backups:
@@ -29,12 +30,22 @@ class Backups:
         self._store = store
         self._queue = Queues("backups")  # one at a time, since each holds a connection for as long as it is read
 
-    def back_up(self, request: api.BackUpCampaignsRequest) -> Iterator[api.BackUpCampaignsResponse]:
+    def back_up(self, request: api.BackUpCampaignsRequest) -> Generator[api.BackUpCampaignsResponse]:
         with self._queue.turn("this server"), self._store.read() as books:
             ids = [books.open(name).campaign.id for name in request.campaigns]
             with closing(archive.dump(books.connection, ids)) as parts:
                 for part in parts:
                     yield api.BackUpCampaignsResponse(part=part)
+
+    def whole(self, request: api.GetBackupRequest) -> api.GetBackupResponse:
+        file = bytearray()
+        with closing(self.back_up(api.BackUpCampaignsRequest(campaigns=request.campaigns))) as answers:
+            for answer in answers:
+                file += answer.part
+                if len(file) > _WHOLE_BYTES:
+                    problem = f"take more than {_WHOLE_BYTES // 2**20} MiB; name fewer, or call BackUpCampaigns"
+                    raise ResourceExhausted(problem, field="campaigns")
+        return api.GetBackupResponse(backup=bytes(file))
 
     def restore(self, request: api.RestoreCampaignsRequest) -> api.RestoreCampaignsResponse:
         upload = checks.text(request.upload_id, "upload_id", limits.REQUEST_ID_LENGTH)

@@ -201,6 +201,9 @@ class Coordinator:
     def BackUpCampaigns(self, request: api.BackUpCampaignsRequest) -> Iterator[api.BackUpCampaignsResponse]:
         return self._backups.back_up(request)
 
+    def GetBackup(self, request: api.GetBackupRequest) -> api.GetBackupResponse:
+        return self._backups.whole(request)
+
     def RestoreCampaigns(self, request: api.RestoreCampaignsRequest) -> api.RestoreCampaignsResponse:
         answer = self._backups.restore(request)
         self.driver.nudge()

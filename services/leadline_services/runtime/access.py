@@ -20,7 +20,8 @@ _READS = {
     "grpc.reflection.v1alpha.ServerReflection": "ServerReflectionInfo",
     "leadline.v1.CoordinatorService": """
         GetCampaign ListCampaigns GetTrial ListTrials GetOffer ListOffers GetBest Predict AssessModel GetSlices
-        FitTable ListEvents WatchEvents ListSimulators DrawPicture ListShapeFamilies GetOutline BackUpCampaigns""",
+        FitTable ListEvents WatchEvents ListSimulators DrawPicture ListShapeFamilies GetOutline BackUpCampaigns
+        GetBackup""",
     "leadline.v1.SurrogateService": "Fit Evaluate Assess MetaTrain WatchMetaTrain",
     "leadline.v1.CandidateService": "Propose ProposeAmong ProposeAlternatives",
     "leadline.v1.GeometryService": "ListShapes BuildShape MatchShape",
@@ -114,10 +115,7 @@ class Access:
         return cls(tls, Tokens(tokens) if tokens else None, outgoing)
 
     def require_safe(self, host: str) -> None:
-        with suppress(ValueError):
-            if host == "localhost" or ipaddress.ip_address(host).is_loopback:
-                return
-        if not (self.tls and self.tokens):
+        if not is_loopback(host) and not (self.tls and self.tokens):
             raise FailedPrecondition(
                 f"{host} is beyond loopback, so it needs TLS and tokens; run `leadline secrets FOLDER --name HOST`, "
                 "then give --tls-cert FOLDER/tls.crt --tls-key FOLDER/tls.key --tokens FOLDER/tokens",
@@ -126,6 +124,12 @@ class Access:
 
 
 OPEN = Access()
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
 
 
 def _is_sound(token: str) -> bool:

@@ -69,6 +69,52 @@ class BackUpCampaignsResponse(_message.Message):
 Global___BackUpCampaignsResponse: _TypeAlias = BackUpCampaignsResponse  # noqa: Y015
 
 @_typing.final
+class GetBackupRequest(_message.Message):
+    """Which campaigns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAMPAIGNS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def campaigns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their names. None means all."""
+
+    def __init__(
+        self,
+        *,
+        campaigns: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaigns", b"campaigns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetBackupRequest: _TypeAlias = GetBackupRequest  # noqa: Y015
+
+@_typing.final
+class GetBackupResponse(_message.Message):
+    """The whole file."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BACKUP_FIELD_NUMBER: _builtins.int
+    backup: _builtins.bytes
+    """RestoreCampaigns takes it as one part."""
+    def __init__(
+        self,
+        *,
+        backup: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backup", b"backup"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetBackupResponse: _TypeAlias = GetBackupResponse  # noqa: Y015
+
+@_typing.final
 class RestoreCampaignsRequest(_message.Message):
     """A backup file, or a part of one."""
 

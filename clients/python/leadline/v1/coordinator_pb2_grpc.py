@@ -86,6 +86,11 @@ class CoordinatorServiceStub:
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsRequest.SerializeToString,
                 response_deserializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsResponse.FromString,
                 _registered_method=True)
+        self.GetBackup = channel.unary_unary(
+                '/leadline.v1.CoordinatorService/GetBackup',
+                request_serializer=leadline_dot_v1_dot_coordinator__pb2.GetBackupRequest.SerializeToString,
+                response_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetBackupResponse.FromString,
+                _registered_method=True)
         self.RestoreCampaigns = channel.unary_unary(
                 '/leadline.v1.CoordinatorService/RestoreCampaigns',
                 request_serializer=leadline_dot_v1_dot_coordinator__pb2.RestoreCampaignsRequest.SerializeToString,
@@ -286,6 +291,13 @@ class CoordinatorServiceServicer:
 
     def BackUpCampaigns(self, request, context):
         """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetBackup(self, request, context):
+        """The same file as BackUpCampaigns sends, in one piece. RESOURCE_EXHAUSTED if it is larger than 32 MiB.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -523,6 +535,11 @@ def add_CoordinatorServiceServicer_to_server(servicer, server):
                     servicer.BackUpCampaigns,
                     request_deserializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsRequest.FromString,
                     response_serializer=leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsResponse.SerializeToString,
+            ),
+            'GetBackup': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBackup,
+                    request_deserializer=leadline_dot_v1_dot_coordinator__pb2.GetBackupRequest.FromString,
+                    response_serializer=leadline_dot_v1_dot_coordinator__pb2.GetBackupResponse.SerializeToString,
             ),
             'RestoreCampaigns': grpc.unary_unary_rpc_method_handler(
                     servicer.RestoreCampaigns,
@@ -883,6 +900,33 @@ class CoordinatorService:
             '/leadline.v1.CoordinatorService/BackUpCampaigns',
             leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsRequest.SerializeToString,
             leadline_dot_v1_dot_coordinator__pb2.BackUpCampaignsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBackup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/leadline.v1.CoordinatorService/GetBackup',
+            leadline_dot_v1_dot_coordinator__pb2.GetBackupRequest.SerializeToString,
+            leadline_dot_v1_dot_coordinator__pb2.GetBackupResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -64,6 +64,8 @@ class CoordinatorServiceStub:
     """Deletes a campaign with all its trials, for good, and stops its simulations."""
     BackUpCampaigns: _grpc.UnaryStreamMultiCallable[_coordinator_pb2.BackUpCampaignsRequest, _coordinator_pb2.BackUpCampaignsResponse]
     """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile."""
+    GetBackup: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.GetBackupRequest, _coordinator_pb2.GetBackupResponse]
+    """The same file as BackUpCampaigns sends, in one piece. RESOURCE_EXHAUSTED if it is larger than 32 MiB."""
     RestoreCampaigns: _grpc.UnaryUnaryMultiCallable[_coordinator_pb2.RestoreCampaignsRequest, _coordinator_pb2.RestoreCampaignsResponse]
     """Takes a backup file, one part in each call. The last call adds all its campaigns or none, each with a new uid.
     ALREADY_EXISTS if one of their names is taken.
@@ -168,6 +170,8 @@ class CoordinatorServiceAsyncStub(CoordinatorServiceStub):
     """Deletes a campaign with all its trials, for good, and stops its simulations."""
     BackUpCampaigns: _aio.UnaryStreamMultiCallable[_coordinator_pb2.BackUpCampaignsRequest, _coordinator_pb2.BackUpCampaignsResponse]  # type: ignore[assignment]
     """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile."""
+    GetBackup: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.GetBackupRequest, _coordinator_pb2.GetBackupResponse]  # type: ignore[assignment]
+    """The same file as BackUpCampaigns sends, in one piece. RESOURCE_EXHAUSTED if it is larger than 32 MiB."""
     RestoreCampaigns: _aio.UnaryUnaryMultiCallable[_coordinator_pb2.RestoreCampaignsRequest, _coordinator_pb2.RestoreCampaignsResponse]  # type: ignore[assignment]
     """Takes a backup file, one part in each call. The last call adds all its campaigns or none, each with a new uid.
     ALREADY_EXISTS if one of their names is taken.
@@ -317,6 +321,14 @@ class CoordinatorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_coordinator_pb2.BackUpCampaignsResponse], _abc.AsyncIterator[_coordinator_pb2.BackUpCampaignsResponse]]:
         """Sends a backup file in parts: campaigns whole, as they all stood at one moment. Writes go on meanwhile."""
+
+    @_abc_1.abstractmethod
+    def GetBackup(
+        self,
+        request: _coordinator_pb2.GetBackupRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_coordinator_pb2.GetBackupResponse, _abc.Awaitable[_coordinator_pb2.GetBackupResponse]]:
+        """The same file as BackUpCampaigns sends, in one piece. RESOURCE_EXHAUSTED if it is larger than 32 MiB."""
 
     @_abc_1.abstractmethod
     def RestoreCampaigns(

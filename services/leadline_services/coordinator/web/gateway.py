@@ -1,61 +1,84 @@
-"""Every unary RPC of a service as JSON, in protobuf's own mapping. Calls go through the gRPC server, like any other."""
+"""Every RPC of a service as JSON, in protobuf's own mapping. Calls go through the gRPC server, like any other."""
 
-from typing import Any, TypeVar
+import threading
+from collections.abc import Generator
+from typing import Any
 
 import grpc
-import orjson
 from google.protobuf import json_format, message_factory
-from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 
-from leadline import status
+from leadline import json_input, status
 from leadline.credentials import bearer
-from leadline.errors import InvalidArgument, NotFound, unknown
+from leadline.errors import InvalidArgument, NotFound, Overloaded, unknown
 from leadline_services.runtime.access import READS
 
-Request = TypeVar("Request", bound=Message)
+# Many tools show nothing until an answer is whole, so a stream that has no end of its own gets one.
+ENDLESS = frozenset({"WatchEvents"})
+USUAL_SECONDS, MOST_SECONDS = 3, 60
+STREAMS = 16  # at once; each holds one of the server's threads
 
 _OPTIONS = (("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0))
-_LONGEST_PROBLEM = 500  # characters; protobuf quotes the input
 
 
 class Gateway:
-    def __init__(self, service: ServiceDescriptor, address: str) -> None:
-        self._service = service
-        self._methods = {method.name: method for method in service.methods if not method.server_streaming}
-        self._channel = grpc.insecure_channel(f"dns:///{address}", _OPTIONS)
+    """Calls carry the caller's own token: the gateway has none."""
 
-    def call(self, name: str, body: bytes, token: str) -> dict[str, Any]:
-        """With the caller's own token: the gateway has none."""
-        if (method := self._methods.get(name)) is None:
+    def __init__(self, service: ServiceDescriptor, address: str) -> None:
+        self.service = service
+        self._methods = {method.name: method for method in service.methods}
+        self._channel = grpc.insecure_channel(f"dns:///{address}", _OPTIONS)
+        self._streams = threading.Semaphore(STREAMS)
+
+    def method(self, name: str) -> MethodDescriptor:
+        if name not in self._methods:
             raise NotFound(unknown("method", name, self._methods))
-        request = read(body, message_factory.GetMessageClass(method.input_type)())
-        send: grpc.UnaryUnaryMultiCallable[bytes, bytes]
-        send = self._channel.unary_unary(self._path(name))
+        return self._methods[name]
+
+    def call(self, method: MethodDescriptor, body: bytes, token: str) -> dict[str, Any]:
+        send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel.unary_unary(_path(method))
         try:
-            answer = send(request.SerializeToString(), metadata=bearer(token))
+            return _answer(method, send(_request(method, body), metadata=bearer(token)))
         except grpc.RpcError as failure:
             raise status.from_rpc_error(failure) from None
-        return write(message_factory.GetMessageClass(method.output_type).FromString(answer))
 
-    def writes(self, name: str) -> bool:
-        return name in self._methods and self._path(name) not in READS
-
-    def _path(self, name: str) -> str:
-        return f"/{self._service.full_name}/{name}"
+    def stream(self, method: MethodDescriptor, body: bytes, token: str, seconds: int) -> Generator[dict[str, Any]]:
+        """An endless one lasts `seconds`. Closing the generator ends the call."""
+        request, lasts = _request(method, body), seconds if method.name in ENDLESS else None
+        send: grpc.UnaryStreamMultiCallable[bytes, bytes] = self._channel.unary_stream(_path(method))
+        if not self._streams.acquire(blocking=False):
+            raise Overloaded(f"the server has {STREAMS} streams open over HTTP; try again shortly")
+        try:
+            answers = send(request, timeout=lasts, metadata=bearer(token))
+            try:
+                yield from (_answer(method, answer) for answer in answers)
+            finally:
+                answers.cancel()
+        except grpc.RpcError as failure:
+            if lasts is None or failure.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
+                raise status.from_rpc_error(failure) from None
+        finally:
+            self._streams.release()
 
     def close(self) -> None:
         self._channel.close()
 
 
-def read(body: bytes, request: Request) -> Request:
-    try:
-        if not isinstance(fields := orjson.loads(body), dict):
-            raise InvalidArgument("the request must be a JSON object, such as {}")
-        return json_format.ParseDict(fields, request)
-    except (orjson.JSONDecodeError, json_format.ParseError, OverflowError) as failure:
-        problem = str(failure)[:_LONGEST_PROBLEM]
-        raise InvalidArgument(f"the request is not a {request.DESCRIPTOR.name} in JSON: {problem}") from None
+def writes(method: MethodDescriptor) -> bool:
+    return _path(method) not in READS
+
+
+def _path(method: MethodDescriptor) -> str:
+    return f"/{method.containing_service.full_name}/{method.name}"
+
+
+def _request(method: MethodDescriptor, body: bytes) -> bytes:
+    return json_input.read(body, message_factory.GetMessageClass(method.input_type)()).SerializeToString()
+
+
+def _answer(method: MethodDescriptor, answer: bytes) -> dict[str, Any]:
+    return write(message_factory.GetMessageClass(method.output_type).FromString(answer))
 
 
 def write(message: Message) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from leadline import json_input
 from leadline.errors import NotFound, unknown
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services.coordinator import messages, paging, ranking
@@ -22,7 +23,7 @@ Question = api.ListEventsRequest
 def answer(store: Store, name: str, body: bytes) -> dict[str, Any]:
     if name not in _VIEWS:
         raise NotFound(unknown("view", name, _VIEWS))
-    question = gateway.read(body, Question())
+    question = json_input.read(body, Question())
     with store.read() as books:
         return _VIEWS[name](books.open(question.campaign), question)
 

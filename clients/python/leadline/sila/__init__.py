@@ -1,0 +1,1 @@
+"""A SiLA 2 server in front of a coordinator. It needs the extra `sila`."""
