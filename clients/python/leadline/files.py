@@ -7,7 +7,7 @@ from leadline.errors import InvalidArgument
 _MEGABYTE = 2**20
 
 
-def read_text(path: Path, megabytes: int, save_as: str) -> str:
+def read_bytes(path: Path, megabytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(megabytes * _MEGABYTE + 1)
@@ -16,6 +16,11 @@ def read_text(path: Path, megabytes: int, save_as: str) -> str:
         raise InvalidArgument(f"cannot be read ({cause}); check the path", field=str(path)) from None
     if len(data) > megabytes * _MEGABYTE:
         raise InvalidArgument(f"is larger than {megabytes} MB; give a smaller file", field=str(path))
+    return data
+
+
+def read_text(path: Path, megabytes: int, save_as: str) -> str:
+    data = read_bytes(path, megabytes)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as failure:

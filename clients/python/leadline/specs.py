@@ -11,10 +11,9 @@ from google.protobuf.message import Message
 
 from leadline import limits, messages, scalars
 from leadline.errors import InvalidArgument, quoted, unknown
+from leadline.sheets import reader
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.vocabulary import Vocabulary
-
-_SHEETS = (".csv", ".tsv", ".txt")
 
 
 def load(source: object) -> campaign_pb2.CampaignSpec:
@@ -97,7 +96,7 @@ class _Filler:
             stored = [each for each in self._current.get("sources", ()) if each["name"] == source.name]
             if stored and not is_described:
                 source.objectives.extend(space_pb2.Objective(**goal) for goal in stored[0].get("objectives", ()))
-            if stored and not file.exists():
+            if stored and not reader.locate(file)[0].exists():
                 for each in stored:
                     spec.sources.add(name=source.name, family=each.get("family", ""), objectives=source.objectives)
             else:
@@ -113,7 +112,7 @@ class _Filler:
             if not isinstance(file := item.get("file"), str | os.PathLike):
                 raise scalars.wrong(file, "the path of a CSV file", f"{path}.file")
             self._fill(source, {"name": os.fspath(file), "objectives": item.get("objectives")}, path)
-        elif isinstance(item, os.PathLike) or (isinstance(item, str) and item.lower().endswith(_SHEETS)):
+        elif isinstance(item, os.PathLike) or (isinstance(item, str) and reader.is_table(item)):
             source.name = scalars.text(os.fspath(item), path)
         else:
             return item

@@ -1,4 +1,4 @@
-"""Trials to and from CSV files."""
+"""Trials to CSV files, and from those or workbooks."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -37,19 +37,21 @@ class Spreadsheets(Trials, Records):
         ignore: Collection[str] = (),
         rename: Mapping[str, str] | None = None,
         decimal: str | None = None,
+        sheet: str | None = None,
         correct: bool = False,
         again: bool = False,
         request_id: str | None = None,
     ) -> ImportSummary:
-        """Stores a filled-in plate, an export or a table of results: all of it, or none.
+        """Stores a filled-in plate, an export or a table of results, in CSV or .xlsx: all of it, or none.
 
+        `sheet` names one of a workbook's.
         `ignore` and `rename` deal with columns that the campaign does not know. `decimal` is "." or ",". `correct`
         lets rows replace stored values. `again` adds rows without a trial id even if the same ones are stored.
         """
-        from leadline.sheets import entries, plan
+        from leadline.sheets import entries, plan, reader
 
         self.status()  # an update may have declared more results or choices
-        read = entries.read(Path(path), self._vocabulary, ignore, rename or {}, decimal)
+        read = entries.read(reader.with_sheet(Path(path), sheet), self._vocabulary, ignore, rename or {}, decimal)
         planned = plan.Plan(read, self._vocabulary, self.uid, self.trials(), self.events, correct=correct, again=again)
         stored = []
         if planned.reports or planned.additions:

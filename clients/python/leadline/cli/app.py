@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from leadline.cli import (
     archives,
     campaigns,
+    drafting,
     events,
     findings,
     fitting,
@@ -17,6 +18,7 @@ from leadline.cli import (
     running,
     serving,
     shapes,
+    sila,
     simulators,
     spreadsheets,
     tanks,
@@ -62,8 +64,11 @@ def _leadline(
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
+    "sila": sila.sila,
     "secrets": serving.secrets,
     "run": writes(running.run),
+    "init": drafting.init,
+    "schema": drafting.schema,
     "create": writes(campaigns.create),
     "update": writes(campaigns.update),
     "list": reads(campaigns.list_all),

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from leadline import scalars
-from leadline.cli import model_views, pictures, terminal, views, words
+from leadline.cli import model_views, pictures, spreadsheets, terminal, views, words
 from leadline.cli.session import Session
 from leadline.errors import InvalidArgument, quoted
 from leadline.values import Fit
@@ -33,16 +33,17 @@ def fit(
     picture: pictures.File = None,
     draw: Annotated[bool, Option("--draw/--no-draw", help="Whether to draw the mean and the uncertainty.")] = True,
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    sheet: spreadsheets.SheetName = None,
 ) -> None:
-    """Fit a model to a CSV, with any physics. Nothing is stored."""
-    from leadline.sheets import writer
+    """Fit a model to a CSV or .xlsx table, with any physics. Nothing is stored."""
+    from leadline.sheets import reader, writer
 
     unknowns = [{"name": name, "min": low, "max": high} for name, (low, high) in _ranges(unknown, "--unknown").items()]
     format = pictures.format_for(picture) if draw and (picture or not session.json) else ""
     with writer.new_file(predictions) if predictions else nullcontext() as output:
         with terminal.working("Fitting the model"), session.scratch_client() as client:
             fitted = client.fit(
-                table,
+                reader.with_sheet(table, sheet),
                 {"equations": equation, "unknowns": unknowns} if equation or unknowns else None,
                 spec=file,
                 results=result or None,

@@ -1,5 +1,6 @@
 """`leadline import` and `leadline export`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out a 
 Rename = Annotated[
     list[str] | None, Option(metavar="COLUMN=NAME", help="Read a column as NAME or label:NAME; may be repeated.")
 ]
+SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet, if a workbook has several.")]
 DecimalMark = Annotated[str | None, Option(metavar="MARK", help="The file's decimal mark: . or ,")]
 
 
@@ -26,20 +28,28 @@ def import_file(
     ignore: Ignore = None,
     rename: Rename = None,
     decimal: DecimalMark = None,
+    sheet: SheetName = None,
     correct: Annotated[bool, Option("--correct", help="Let rows with a trial id replace stored values.")] = False,
     again: Annotated[bool, Option("--again", help="Add rows even if the same ones are stored.")] = False,
 ) -> None:
-    """Store the trials in a CSV: all of them, or none."""
-    with terminal.working("Importing"), session.campaign(name) as campaign:
+    """Store the trials in a CSV or .xlsx table: all of them, or none."""
+    from leadline.sheets.entries import Notice
+
+    noticing = warnings.catch_warnings(record=True, action="always", category=Notice)
+    with terminal.working("Importing"), session.campaign(name) as campaign, noticing as notices:
         summary = campaign.import_csv(
             file,
             ignore=ignore or (),
             rename=words.pairs(rename),
             decimal=decimal,
+            sheet=sheet,
             correct=correct,
             again=again,
             request_id=session.request_id,
         )
+    for notice in notices:
+        if notice.category is Notice:
+            terminal.note(str(notice.message))
     session.answer(summary, lambda: terminal.say(_describe(summary)))
 
 

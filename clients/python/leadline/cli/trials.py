@@ -113,12 +113,13 @@ def report(
     ignore: spreadsheets.Ignore = None,
     rename: spreadsheets.Rename = None,
     decimal: spreadsheets.DecimalMark = None,
+    sheet: spreadsheets.SheetName = None,
 ) -> None:
     """Report a trial's results, or a whole plate."""
     if csv and trial_id is None and not (labels or sds or actual):
-        spreadsheets.import_file(session, name, csv, ignore, rename, decimal)
+        spreadsheets.import_file(session, name, csv, ignore, rename, decimal, sheet)
         return
-    if trial_id is None or csv or ignore or rename or decimal:
+    if trial_id is None or csv or ignore or rename or decimal or sheet:
         raise InvalidArgument("give either TRIAL NAME=VALUE... with its options, or --csv FILE with its options")
     with session.campaign(name) as campaign:
         results = words.results(given, campaign.spec)

@@ -1,1 +1,1 @@
-"""CSV files, as people save them from spreadsheets."""
+"""CSV files and workbooks, as people save them from spreadsheets."""

@@ -9,13 +9,14 @@ from typing import Any
 
 from leadline import files, scalars
 from leadline.errors import InvalidArgument, quoted
-from leadline.sheets import layout, numerals, reader
+from leadline.sheets import headings, layout, numerals, reader, studies
 from leadline.sheets.reader import Sheet
 from leadline.v1 import space_pb2
 from leadline.values import CHECK_ORIGINS
 from leadline.vocabulary import Vocabulary
 
-_MISSING = frozenset({"", "na", "n/a", "#n/a"})
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "#div/0!"})  # the last is the mean of no readings
+_ERRORS = ("#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 _USUAL_MARK = {",": ".", ";": ","}  # of files with each separator
 
 Numbers = list[Decimal | None]  # None is a missing cell
@@ -28,7 +29,7 @@ def read_numbers(sheet: Sheet, positions: Collection[int], decimal: str | None =
     in_file = {mark for _, marks, _ in read.values() for mark in marks}
     for at, (numbers, in_column, doubtful) in read.items():
         for row, written in doubtful.items():
-            cell = sheet.columns[at][row]
+            cell = numerals.without_percent(sheet.columns[at][row])
             if (mark := _settle(written, in_column, in_file, sheet.separator)) is None:
                 readings = f"{cell.replace(written, '.')} or {cell.replace(written, '')}"
                 problem = f"{quoted(cell)} may mean {readings}; name the decimal mark with --decimal, or add a decimal"
@@ -41,8 +42,19 @@ def _read_certain(sheet: Sheet, at: int, decimal: str | None) -> tuple[Numbers, 
     """A column's numbers that have one reading, the decimal marks that they show, and the mark in each other row."""
     numbers: Numbers = [None] * len(sheet.lines)
     shown, doubtful = set(), {}
-    for row, cell in enumerate(sheet.columns[at]):
-        if cell.casefold() in _MISSING:
+    in_percent = None
+    for row, whole in enumerate(sheet.columns[at]):
+        if whole.casefold() in _MISSING:
+            continue
+        if whole in _ERRORS:
+            raise InvalidArgument(f"holds the error {whole}; mend its formula, or clear it", field=sheet.place(row, at))
+        cell = numerals.without_percent(whole)
+        if in_percent is (cell == whole):
+            problem = f"{quoted(whole)} is in a column with both percentages and bare numbers; write them all one way"
+            raise InvalidArgument(problem, field=sheet.place(row, at))
+        in_percent = cell != whole
+        if isinstance(whole, numerals.Stored):
+            numbers[row] = Decimal(cell)
             continue
         if decimal is None and (written := numerals.ambiguous_mark(cell)):
             doubtful[row] = written
@@ -55,7 +67,7 @@ def _read_certain(sheet: Sheet, at: int, decimal: str | None) -> tuple[Numbers, 
                 break
         else:
             kind = f"a number with the decimal mark {quoted(decimal)}" if decimal else "a number"
-            problem = f"{quoted(cell)} is not {kind}; give the bare number, or a blank cell if it was not measured"
+            problem = f"{quoted(whole)} is not {kind}; give the bare number, or a blank cell if it was not measured"
             raise InvalidArgument(problem, field=sheet.place(row, at))
     return numbers, shown, doubtful
 
@@ -83,6 +95,14 @@ def read_choices(sheet: Sheet, at: int, choices: Collection[str]) -> list[str]:
     return [meant[cell] for cell in sheet.columns[at]]
 
 
+def require_scale(sheet: Sheet, at: int, parameter: Mapping[str, Any]) -> None:
+    """50% is read as 50, which a parameter that is a fraction cannot mean."""
+    if parameter.get("unit") != "%" and max(parameter.get("values") or [parameter.get("max", math.inf)]) <= 1:
+        for row in (row for row, cell in enumerate(sheet.columns[at]) if cell.endswith("%")):
+            problem = "is a percentage, but the parameter is at most 1; write or format the column as plain numbers"
+            raise InvalidArgument(problem, field=sheet.place(row, at))
+
+
 def require_distinct(sheet: Sheet, meanings: Mapping[int, object]) -> None:
     first: dict[object, int] = {}
     for at, meaning in meanings.items():
@@ -101,13 +121,14 @@ def read_table(
     decimal: str | None = None,
     unread: tuple[str, ...] = (),
 ) -> space_pb2.Table:
-    """A whole CSV. A column that the campaign does not declare holds numbers if most of its cells are numbers.
+    """A whole table. A column that the campaign does not declare holds numbers if most of its cells are numbers.
 
     It is passed over if its name starts with one of `unread`.
     """
     sheet = reader.read(path, declared.names)
-    spelling = {scalars.fold(name): name for name in declared.names}
-    names = [name if name in declared.names else spelling.get(scalars.fold(name), name) for name in sheet.names]
+    if studies.is_study(sheet):
+        sheet = studies.completed(sheet, declared.objectives, declared.names)
+    names = headings.declared(sheet.names, declared, files.place(sheet.path, sheet.header_line))
     kept = {at: name for at, name in enumerate(names) if name in declared.names or not name.startswith(unread)}
     if only_parameters and declared.parameters:
         for name in declared.parameters:
@@ -126,6 +147,7 @@ def read_table(
         if only_parameters and None in numbers.get(at, ()):
             raise InvalidArgument("is empty; give a value", field=sheet.place(numbers[at].index(None), at))
         if at in numbers:
+            require_scale(sheet, at, declared.parameters.get(name, {}))
             table.columns.add(name=name, numbers=[math.nan if cell is None else float(cell) for cell in numbers[at]])
         else:
             table.columns.add(name=name, texts=read_choices(sheet, at, declared.choices.get(name, ())))
@@ -135,6 +157,10 @@ def read_table(
 def mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.casefold() not in _MISSING]
     return not filled or 2 * sum(map(numerals.is_numeral, filled)) > len(filled)
+
+
+def only_numbers(cells: list[str]) -> bool:
+    return all(numerals.is_numeral(cell) for cell in cells if cell)
 
 
 def as_run(table: space_pb2.Table) -> space_pb2.Table:

@@ -1,15 +1,17 @@
-"""A CSV of trials, read against a campaign's names: what each row says, before any look at what is stored."""
+"""A table of trials, read against a campaign's names: what each row says, before any look at what is stored."""
 
+import difflib
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from leadline import files
+from leadline import files, limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.scalars import fold, nearly
-from leadline.sheets import columns, layout, reader
+from leadline.sheets import columns, headings, layout, reader, studies
 from leadline.sheets.reader import Sheet
 from leadline.values import CHECK_ORIGINS, TRIAL_STATES
 from leadline.vocabulary import Vocabulary
@@ -17,6 +19,10 @@ from leadline.vocabulary import Vocabulary
 Role = tuple[str, str]  # a column's kind, and its name in that kind
 _KINDS = ("parameter", "result", "actual", "sd", "label", "own")
 _ONLY_IN_EXPORTS = (layout.EXCLUDED, *layout.NOTES)
+
+
+class Notice(UserWarning):
+    """Something that an import did with a file, and that its owner may not expect."""
 
 
 @dataclass(frozen=True)
@@ -61,21 +67,36 @@ def read(
             column = prefix + name
             known[layout.heading(column, vocabulary) if fold(column) in taken else column] = kind, name
     sheet = reader.read(path, [*known, *ignore, *rename])
-    roles = _roles(sheet, known, ignore, rename)
+    if is_study := studies.is_study(sheet):
+        sheet = studies.translated(sheet, vocabulary.objectives, [*vocabulary.names, *ignore, *rename])
+    roles = _roles(sheet, known, vocabulary, ignore, rename)
     cells = _cells(sheet, roles, vocabulary, decimal)
-    entries = []
+    entries, unborn = [], []
     for row, line in enumerate(sheet.lines):
         said: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
         for at, (kind, name) in roles.items():
             if (cell := cells[at][row]) is not None:
                 said[kind][name] = cell
+        if is_study and not said["result"] and _lacks_parameters(said["parameter"], vocabulary):
+            unborn.append(str(line))
         # An exported check was run with other settings, so it must not pass for a result of the search.
-        if any(said.values()) and fold(said["own"].get("origin", "")) not in CHECK_ORIGINS:
-            entries.append(_entry(path, line, said, _family(said, vocabulary, files.place(path, line, layout.FAMILY))))
+        elif any(said.values()) and fold(said["own"].get("origin", "")) not in CHECK_ORIGINS:
+            entries.append(
+                _entry(sheet.path, line, said, _family(said, vocabulary, files.place(path, line, layout.FAMILY)))
+            )
+    if unborn:
+        lines = ", ".join(unborn[:20]) + ", ..." * (len(unborn) > 20)
+        warnings.warn(f"left out trials with neither a result nor all their parameters: line {lines}", Notice, 3)
     return entries
 
 
-def _roles(sheet: Sheet, known: dict[str, Role], ignore: Collection[str], rename: Mapping[str, str]) -> dict[int, Role]:
+def _lacks_parameters(given: Collection[str], vocabulary: Vocabulary) -> bool:
+    return all(set(given) != set(names) for names in vocabulary.families.values() or [vocabulary.parameters])
+
+
+def _roles(
+    sheet: Sheet, known: dict[str, Role], vocabulary: Vocabulary, ignore: Collection[str], rename: Mapping[str, str]
+) -> dict[int, Role]:
     place = files.place(sheet.path, sheet.header_line)
     present = {fold(name) for name in sheet.names}
     for name in rename:
@@ -84,25 +105,38 @@ def _roles(sheet: Sheet, known: dict[str, Role], ignore: Collection[str], rename
     ignored, renamed = {fold(name) for name in ignore}, {fold(old): new for old, new in rename.items()}
     by_folded = {fold(name): role for name, role in known.items()}
     is_export = any(by_folded.get(name) == ("own", layout.SOURCE) for name in present)
-    roles, strangers = {}, []
-    for at, written in enumerate(sheet.names):
-        if fold(written) in ignored:
-            continue
-        name = renamed.get(fold(written), written)
+    names = {at: renamed.get(fold(name), name) for at, name in enumerate(sheet.names) if fold(name) not in ignored}
+    roles, others = {}, {}
+    for at, name in zip(names, headings.declared([*names.values()], vocabulary, place), strict=True):
         role = known.get(name) or by_folded.get(fold(name)) or by_folded.get(fold(name).replace(": ", ":", 1))
         role = role or _label(name)
         if role is None or (role[0] == "own" and role[1] in _ONLY_IN_EXPORTS and not is_export):
-            strangers.append(name)
+            others[at] = name
         else:
             roles[at] = role
-    if strangers:
+    strangers = [*others.values()]
+    if strangers and _are_remarks(strangers, roles.values(), vocabulary):
+        roles |= {at: ("label", " ".join(name.split())) for at, name in others.items()}
+        warnings.warn(f"columns that are not declared count as labels: {', '.join(map(quoted, strangers))}", Notice, 4)
+    elif strangers:
         offered = [name for name, (kind, own) in known.items() if kind != "own" or own not in _ONLY_IN_EXPORTS]
-        others = f" Also unknown: {', '.join(map(quoted, strangers[1:20]))}." if strangers[1:] else ""
+        more = f" Also unknown: {', '.join(map(quoted, strangers[1:20]))}." if strangers[1:] else ""
         remedy = "Use --ignore COLUMN, --rename COLUMN=NAME, or --rename COLUMN=label:NAME to keep it as a label."
         nearest = unknown("column", strangers[0], offered)
-        raise InvalidArgument(f"{nearest}{'' if nearest.endswith('?') else '.'}{others} {remedy}", field=place)
+        raise InvalidArgument(f"{nearest}{'' if nearest.endswith('?') else '.'}{more} {remedy}", field=place)
     columns.require_distinct(sheet, roles)
     return roles
+
+
+def _are_remarks(strangers: Sequence[str], roles: Collection[Role], vocabulary: Vocabulary) -> bool:
+    """Whether none can be a slip for a column that the campaign expects, since the table has all of those."""
+    found = {name for kind, name in roles if kind in ("parameter", "result")}
+    slips = (
+        difflib.get_close_matches(fold(name)[: limits.NAME_LENGTH], (layout.TRIAL, layout.STATE), cutoff=0.8)
+        or (fold(name).startswith(("sd", "actual")) and any(fold(name).endswith(fold(each)) for each in found))
+        for name in strangers
+    )
+    return found.issuperset(vocabulary.names) and len(strangers) <= limits.LABELS and not any(slips)
 
 
 def _label(column: str) -> Role | None:
@@ -120,7 +154,9 @@ def _cells(
     ]
     cells: dict[int, Sequence[Decimal | str | None]] = {**columns.read_numbers(sheet, numeric, decimal)}
     for at, (kind, name) in roles.items():
-        if at not in cells:
+        if at in cells:
+            columns.require_scale(sheet, at, vocabulary.parameters.get(name, {}))
+        else:
             is_choice = kind in ("parameter", "actual")
             texts = columns.read_choices(sheet, at, vocabulary.choices[name]) if is_choice else sheet.columns[at]
             cells[at] = [text or None for text in texts]

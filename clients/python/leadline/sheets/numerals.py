@@ -18,6 +18,10 @@ _PATTERNS = {
 MARKS = tuple(_GROUPS)
 
 
+class Stored(str):
+    """A workbook's number, written with a point. Unlike a number in a text, it has only one reading."""
+
+
 def parse(cell: str, mark: str) -> Decimal | None:
     """The number, with as many digits as were written; None if it is not a number with this decimal mark."""
     if mark == "." and _PLAIN.fullmatch(cell):
@@ -28,8 +32,12 @@ def parse(cell: str, mark: str) -> Decimal | None:
     return Decimal(cell.replace(match[1] or " ", "").replace(mark, "."))
 
 
+def without_percent(cell: str) -> str:
+    return cell.removesuffix("%").rstrip()
+
+
 def is_numeral(cell: str) -> bool:
-    return any(parse(cell, mark) is not None for mark in MARKS)
+    return any(parse(without_percent(cell), mark) is not None for mark in MARKS)
 
 
 def ambiguous_mark(cell: str) -> str | None:

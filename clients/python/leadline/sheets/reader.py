@@ -1,4 +1,4 @@
-"""The one reader of CSV files: finds the separator and the header, and gives the cells as text."""
+"""The one reader of tables, CSV or .xlsx: finds the sheet or the separator, and the header. Cells are text."""
 
 import csv
 import io
@@ -11,13 +11,17 @@ from pathlib import Path
 from leadline import files, limits
 from leadline.errors import InvalidArgument, quoted
 from leadline.scalars import fold
-from leadline.sheets import guard, numerals
+from leadline.sheets import guard, headings, numerals
 
 _MEGABYTES = 64
 _MOST_COLUMNS = 16_384  # as in a spreadsheet
 _MOST_CELLS = 20_000_000
 _SEPARATORS = "\t;|,"  # where two fit as well, the comma is the one that also occurs in names and numbers
 _SAMPLE_ROWS = 40  # the header is among them
+_MOST_ROWS = limits.TRIALS + _SAMPLE_ROWS
+_WORKBOOK = re.compile(r"(.*\.xls[xm])(?:#(.*))?", re.IGNORECASE)  # a sheet's name may follow
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_SUFFIXES = (".csv", ".tsv", ".txt", *_OTHER_WORKBOOKS)
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's hint
 
 Row = tuple[int, list[str]]  # the line where it starts, and its cells
@@ -26,7 +30,7 @@ Row = tuple[int, list[str]]  # the line where it starts, and its cells
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    separator: str
+    separator: str  # empty for a workbook
     header_line: int
     names: list[str]
     lines: list[int]  # of each row
@@ -36,25 +40,70 @@ class Sheet:
         return files.place(self.path, self.lines[row], self.names[column])
 
 
+def is_table(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) or bool(_WORKBOOK.fullmatch(name))
+
+
+def locate(path: Path) -> tuple[Path, str | None]:
+    """The file and the sheet of BOOK.xlsx#SHEET."""
+    match = _WORKBOOK.fullmatch(path.name)
+    return (path.with_name(match[1]), match[2]) if match else (path, None)
+
+
+def with_sheet(path: Path, sheet: str | None) -> Path:
+    if sheet and not _WORKBOOK.fullmatch(path.name):
+        raise InvalidArgument("is not an .xlsx workbook, so it has no sheets; leave --sheet out", field=str(path))
+    return Path(f"{locate(path)[0]}#{sheet}") if sheet else path
+
+
 def read(path: Path, expected: Collection[str] = ()) -> Sheet:
     """`expected` are names that the header may hold. They help to tell it from the lines above it."""
+    known = {fold(name) for name in expected}
+    if path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise InvalidArgument("is in a format that is not read; save it as .xlsx or CSV UTF-8", field=str(path))
+    if _WORKBOOK.fullmatch(path.name):
+        return _read_workbook(*locate(path), known)
     text = files.read_text(path, _MEGABYTES, "CSV UTF-8")
     separators = _SEPARATORS
     if hint := _SEPARATOR_LINE.match(text):
         separators, text = hint[1], text[hint.end() :]
-    known = {fold(name) for name in expected}
     separator = max(separators, key=lambda candidate: _fit(_sample(text, candidate, path), known))
-    most_rows = limits.TRIALS + _SAMPLE_ROWS
-    rows = list(islice(_rows(text, separator, path, strict=True), most_rows + 1))
+    return _sheet(path, separator, list(islice(_rows(text, separator, path, strict=True), _MOST_ROWS + 1)), known)
+
+
+def _read_workbook(path: Path, wanted: str | None, known: set[str]) -> Sheet:
+    from leadline.sheets import workbooks
+
+    sheets = {name: [*rows.items()] for name, rows in workbooks.read(path, wanted, _MOST_ROWS + 1, _MOST_CELLS).items()}
+    # A sheet of notes may well mention one of the names, but not two in a row.
+    fitting = [name for name, rows in sheets.items() if rows and _fit(rows[:_SAMPLE_ROWS], known)[0] > 1] or [*sheets]
+    if len(fitting) > 1:
+        problem = (
+            f"has the sheets {', '.join(map(quoted, fitting[:20]))}; "
+            f"name one with --sheet, or after the path, as in {quoted(f'{path.name}#{fitting[0]}')}"
+        )
+        raise InvalidArgument(problem, field=str(path))
+    return _sheet(with_sheet(path, "".join(fitting)), "", sheets[fitting[0]] if fitting else [], known)
+
+
+def _sheet(path: Path, separator: str, rows: list[Row], known: set[str]) -> Sheet:
     if not rows:
         raise InvalidArgument("is empty; give a header and rows", field=str(path))
     at = _header_position(rows[:_SAMPLE_ROWS], known)
     header_line, header = rows[at]
-    _require_header(rows[at], rows[:at], known, path)
-    body = [row for row in rows[at + 1 :] if row[1] != header]  # files joined end to end repeat their header
-    if len(rows) > most_rows or len(body) > limits.TRIALS or len(body) * len(header) > _MOST_CELLS:
+    if _is_data(header, rows[at + 1 :], known):
+        width = max(len(cells) for _, cells in rows[:_SAMPLE_ROWS])
+        used = [any(any(cells[at : at + 1]) for _, cells in rows) for at in range(width)]
+        header_line, header, body = rows[0][0], [f"column {at + 1}" * used[at] for at in range(width)], rows
+    else:
+        _require_header(rows[at], rows[:at], known, path)
+        body = [row for row in rows[at + 1 :] if row[1] != header]  # files joined end to end repeat their header
+    if len(rows) > _MOST_ROWS or len(body) > limits.TRIALS or len(body) * len(header) > _MOST_CELLS:
         problem = f"has more than {limits.TRIALS:,} rows or {_MOST_CELLS:,} cells; split it"
         raise InvalidArgument(problem, field=str(path))
+    if not separator:  # a workbook's rows end at their last cell, so a column without a heading may lie beyond
+        header = header + [""] * (max(len(cells) for _, cells in rows) - len(header))
+        limits.at_most(len(body) * len(header), _MOST_CELLS, "cells", str(path))
     names, columns = _columns(header, body, path)
     return Sheet(path, separator, header_line, names, [line for line, _ in body], columns)
 
@@ -98,15 +147,24 @@ def _likeness(cells: list[str], known: set[str]) -> tuple[int, int, int]:
     """How much a row looks like a header. A title has fewer words, and so has a row with numbers."""
     filled = [cell for cell in cells if cell]
     words = sum(not numerals.is_numeral(cell) for cell in filled)
-    return len(known.intersection(map(fold, filled))), words, len(filled)
+    names = {fold(name) for cell in filled for name in (cell, headings.split(cell)[0])} if known else ()
+    return len(known.intersection(names)), words, len(filled)
+
+
+def _is_data(likeliest: list[str], below: list[Row], known: set[str]) -> bool:
+    """Whether even the row most like a header is none: it has numbers, and any words recur in their columns."""
+    recognised, words, filled = _likeness(likeliest, known)
+    texts = [(at, cell) for at, cell in enumerate(likeliest) if cell and not numerals.is_numeral(cell)]
+    others = [cells for _, cells in below if cells != likeliest]
+    return (
+        not recognised
+        and words < filled
+        and all(any(row[at : at + 1] == [cell] for row in others) for at, cell in texts)
+    )
 
 
 def _require_header(header: Row, above: list[Row], known: set[str], path: Path) -> None:
-    recognised, words, width = _likeness(header[1], known)
-    if not recognised and not words:
-        raise InvalidArgument(
-            "holds only numbers; add a header that names the columns", field=files.place(path, header[0])
-        )
+    _, _, width = _likeness(header[1], known)
     for line, cells in above:
         _, words, filled = _likeness(cells, known)
         if filled - words >= 2 and 2 * filled > width:
