@@ -19,7 +19,7 @@ SPEC = {
     "parameters": [{"name": "x", "min": 0, "max": 1}, {"name": "c", "choices": ["a", "b"]}],
     "objectives": [{"name": "y", "goal": "maximize"}],
 }
-# Values that get a request past the first checks. A field in ALWAYS has no others, unless the request breaks the schema.
+# Values that get a request past the first checks. A field in ALWAYS has no others in a valid request.
 ALWAYS = {"campaign": ["fuzzed"], "requestId": [""], "pageToken": [""]}
 OFTEN = {
     "name": ["x", "c", "y", "park-ramirez"],

@@ -36,20 +36,20 @@ class Optimiser(FeatureImplementationBase):  # type: ignore[misc]
         with self._calling(metadata) as client:
             if len(named := dict(results)) < len(results):
                 raise errors.InvalidArgument("has the same name twice; give each result once", field="results")
-            return (_structure(client.campaign(campaign).report(trial_id, named, request_id=request_id)),)
+            return _structure(client.campaign(campaign).report(trial_id, named, request_id=request_id))
 
     def FailTrial(self, campaign: str, trial_id: int, reason: str, request_id: str, *, metadata: Any) -> Any:
         with self._calling(metadata) as client:
-            return (_structure(client.campaign(campaign).fail(trial_id, reason, request_id=request_id)),)
+            return _structure(client.campaign(campaign).fail(trial_id, reason, request_id=request_id))
 
     def LoseTrial(self, campaign: str, trial_id: int, reason: str, request_id: str, *, metadata: Any) -> Any:
         with self._calling(metadata) as client:
-            return (_structure(client.campaign(campaign).lose(trial_id, reason, request_id=request_id)),)
+            return _structure(client.campaign(campaign).lose(trial_id, reason, request_id=request_id))
 
     def GetBest(self, campaign: str, *, metadata: Any) -> Any:
         with self._calling(metadata) as client:
             best = client.campaign(campaign).best()
-        return ([] if best is None else [_structure(best)],)
+        return [] if best is None else [_structure(best)]
 
     @contextmanager
     def _calling(self, metadata: Any) -> Iterator[Client]:

@@ -75,4 +75,4 @@ def _free(host: str, port: int) -> int:
 
 def _is_fault(record: logging.LogRecord) -> bool:
     """sila2 logs a traceback for every refusal."""
-    return not (record.exc_info and isinstance(record.exc_info[1], SilaError))
+    return not (record.exc_info and isinstance(record.exc_info[1], SilaError | None))

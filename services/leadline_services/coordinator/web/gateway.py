@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 
 from leadline import json_input, status
 from leadline.credentials import bearer
-from leadline.errors import InvalidArgument, NotFound, Overloaded, unknown
+from leadline.errors import NotFound, Overloaded, unknown
 from leadline_services.runtime.access import READS
 
 # Many tools show nothing until an answer is whole, so a stream that has no end of its own gets one.
