@@ -34,7 +34,7 @@ prometheus:
 demo: setup compiler
 	$(BIN)/leadline run examples/translation.yaml --data .leadline/demo --pictures .leadline/demo
 
-test: compiler browser postgres prometheus lint
+test: compiler browser postgres prometheus lint breaking clients
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
@@ -51,6 +51,8 @@ stubs: setup
 		--python_out $(STUBS) --mypy_out quiet:$(STUBS) $(PROTOS)
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc --proto_path protos \
 		--grpc_python_out $(STUBS) --mypy_grpc_out quiet:$(STUBS) $(shell grep -l '^service' $(PROTOS))
+	$(BIN)/python -m grpc_tools.protoc --proto_path protos --include_imports --include_source_info \
+		--descriptor_set_out $(STUBS)/leadline/v1/coordinator_pb2.binpb leadline/v1/coordinator.proto
 
 images: $(IMAGES:%=image-%)
 
@@ -77,4 +79,5 @@ test-cluster: setup
 	$(BIN)/pytest tests/cluster/scenario.py --verbose --capture no --timeout 900 \
 		--kubeconfig "$(CLUSTER)" --images "$(REGISTRY)/leadline-{}:$(TAG)" $(PYTEST_OPTIONS)
 
+include clients/clients.mk
 include benchmarks/benchmarks.mk

@@ -4,6 +4,7 @@ import typer
 
 from benchmarks import (
     bioprocess,
+    clients,
     families,
     faults,
     lab,
@@ -36,6 +37,7 @@ for benchmark in (
     throughput.throughput,
     memory.memory,
     startup.startup,
+    clients.clients,
     cfd,
     load.load,
     faults.faults,

@@ -48,3 +48,8 @@ bench-faults: setup
 
 bench-load: setup
 	$(BENCH) load $(ARGS)
+
+.PHONY: bench-clients
+
+bench-clients: setup client-cpp client-typescript
+	$(BENCH) clients $(ARGS)
