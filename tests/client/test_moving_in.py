@@ -151,8 +151,21 @@ def test_a_draft_describes_its_table_and_replaces_nothing(cli, client, name):
         ("\ufeffx,N2,N,Nstd\n1,4,3,1.5\n2,,5,#DIV/0!\n", [{"N2": 4, "N": 3, "Nstd": 1.5}, {"N": 5}]),
         ("trial;x;y\n7;0,5;1\n8;1,5;2\n", [{"y": 1}, {"y": 2}]),
         ("solvent,smiles\nwater,O\nmethanol,CO\n", [{}, {}]),
+        ("base,cation\nKOAc,K\nKOPiv,K\n", [{}, {}]),
+        (
+            "\n".join(",".join([key, *(f"{mark}{at}" for at in range(1001))]) for key, mark in ("nd", "a1", "b2")),
+            [{}, {}],
+        ),
     ],
-    ids=["no header and a repeat", "no header and words", "byte order mark and gaps", "trial numbers", "no results"],
+    ids=[
+        "no header and a repeat",
+        "no header and words",
+        "byte order mark and gaps",
+        "trial numbers",
+        "no results",
+        "only words",
+        "descriptors",
+    ],
 )
 def test_a_table_imports_into_its_draft(cli, client, name, text, results):
     Path("t.csv").write_text(text, encoding="utf-8")

@@ -1,7 +1,7 @@
 """A sheet's columns as numbers, with the decimal mark that the file's own evidence shows."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from itertools import compress
 from pathlib import Path
@@ -126,7 +126,9 @@ def read_table(
     It is passed over if its name starts with one of `unread`.
     """
     sheet = reader.read(path, declared.names)
+    is_numeric = mostly_numbers
     if studies.is_study(sheet):
+        is_numeric = only_numbers
         sheet = studies.completed(sheet, declared.objectives, declared.names)
     names = headings.declared(sheet.names, declared, files.place(sheet.path, sheet.header_line))
     kept = {at: name for at, name in enumerate(names) if name in declared.names or not name.startswith(unread)}
@@ -140,7 +142,7 @@ def read_table(
     numeric = [
         at
         for at, name in kept.items()
-        if name not in declared.choices and (name in declared.names or mostly_numbers(sheet.columns[at]))
+        if name not in declared.choices and (name in declared.names or is_numeric(sheet.columns[at]))
     ]
     numbers, table = read_numbers(sheet, numeric, decimal), space_pb2.Table()
     for at, name in kept.items():
@@ -157,6 +159,11 @@ def read_table(
 def mostly_numbers(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell.casefold() not in _MISSING]
     return not filled or 2 * sum(map(numerals.is_numeral, filled)) > len(filled)
+
+
+def has_figures(cells: Iterable[str]) -> bool:
+    """Whether any could be a measurement, such as 12 mg or <0.1."""
+    return any(cell.lstrip("+-\u2212.,<>~ ")[:1].isdigit() for cell in cells)
 
 
 def only_numbers(cells: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 import statistics
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,7 +42,9 @@ class Column:
         """Whether it tells rows apart, rather than saying what was set or measured."""
         if not self.filled or headings.ID.fullmatch(fold(self.name)):
             return True
-        return not self.numeric and (None in self.cells or 2 * len(set(self.cells)) > max(len(self.cells), 2))
+        return not self.numeric and (
+            None in self.cells or 2 * len(set(map(fold, self.cells))) > max(len(self.cells), 2)
+        )
 
 
 @dataclass
@@ -82,6 +85,7 @@ def infer(
     draft.results = [_named(found, name, path, measured=True).name for name in results]
     draft.objectives = {_named(found, name, path, measured=True).name: goal for name, goal in goals.items()}
     free = [each for each in found if each.name not in (*inputs, *draft.results, *draft.objectives)]
+    described = None
     if is_study:
         outputs = [each for each in free if studies.VALUE.fullmatch(each.heading)]
         inputs += [each.name for each in free if each not in outputs and each.filled]
@@ -89,14 +93,27 @@ def infer(
             draft.objectives = {each.name: "minimize" for each in outputs}
             draft.guesses.append("Optuna's table does not hold the directions, so each goal is its default, minimize")
         draft.results += [each.name for each in outputs if goals]
+    elif len(free) == len(found) > limits.PARAMETERS and (key := next(filter(_names_rows, found), None)):
+        described, inputs, free = key, [key.name], [each for each in free if not each.numeric]
+        draft.guesses.append(f"took the numbers for descriptors of {quoted(key.name)}, being too many for parameters")
     else:
         inputs += _guess_roles(draft, found, free, guess_inputs=not parameters)
     if not draft.objectives:
         draft.objectives = {"result": "maximize"}
         draft.guesses.append("no column holds a result, so the objective is called 'result' and the rows are to be run")
     draft.labels = [each.heading for each in free if each.name not in (*inputs, *draft.results, *draft.objectives)]
+    if draft.objectives.keys() - draft.units.keys():  # an import would suspect them of being that missing result
+        unused = [each for each in free if each.heading in draft.labels]
+        draft.needless += [each.heading for each in unused if columns.has_figures(map(str, each.filled))]
+        draft.labels = [heading for heading in draft.labels if heading not in draft.needless]
     _declare(draft, [each for each in found if each.name in inputs], sheet, is_study)
+    if described:
+        draft.parameters[0]["descriptors"] = str(path.absolute())
     return draft
+
+
+def _names_rows(column: Column) -> bool:
+    return not column.numeric and len(set(column.filled)) == len(column.cells)
 
 
 def _is_own(sheet: Sheet, at: int) -> bool:
@@ -114,7 +131,7 @@ def _columns(sheet: Sheet, written: list[str], kept: list[int], is_study: bool, 
     numeric = [at for at in kept if test(sheet.columns[at]) and not headings.ID.fullmatch(fold(written[at]))]
     numbers, found = columns.read_numbers(sheet, numeric, decimal), []
     for at, (name, unit) in zip(kept, headings.bare([sheet.names[at] for at in kept]), strict=True):
-        cells: list[Any] = [text or None for text in sheet.columns[at]]
+        cells: list[Any] = [unicodedata.normalize("NFC", text) or None for text in sheet.columns[at]]
         if at in numbers:
             cells = [None if number is None else float(number) for number in numbers[at]]
             unit = unit or "%" * any(text.endswith("%") for text in sheet.columns[at])
@@ -157,10 +174,7 @@ def _declare(draft: Draft, inputs: list[Column], sheet: Sheet, is_study: bool) -
         problem = "has no column that is filled in every row and could be a parameter; fill one, or add one"
         raise InvalidArgument(problem, field=files.place(sheet.path, sheet.header_line))
     if len(inputs) > limits.PARAMETERS:
-        problem = (
-            f"would give {len(inputs):,} parameters, and at most {limits.PARAMETERS:,} are allowed; remove columns, "
-            "or if they describe choices, name the file as a parameter's `descriptors`"
-        )
+        problem = f"would give {len(inputs):,} parameters; name at most {limits.PARAMETERS:,} with --parameter"
         raise InvalidArgument(problem, field=str(sheet.path))
     rows: Sequence[int] = range(draft.rows)
     groups = _branches(inputs, sheet) if is_study else {frozenset(each.name for each in inputs): [*rows]}

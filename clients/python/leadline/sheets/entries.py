@@ -106,16 +106,22 @@ def _roles(
     by_folded = {fold(name): role for name, role in known.items()}
     is_export = any(by_folded.get(name) == ("own", layout.SOURCE) for name in present)
     names = {at: renamed.get(fold(name), name) for at, name in enumerate(sheet.names) if fold(name) not in ignored}
+    descriptors = {each["name"] for held in vocabulary.parameters.values() for each in held.get("descriptors", ())}
     roles, others = {}, {}
     for at, name in zip(names, headings.declared([*names.values()], vocabulary, place), strict=True):
         role = known.get(name) or by_folded.get(fold(name)) or by_folded.get(fold(name).replace(": ", ":", 1))
         role = role or _label(name)
+        if role is None and name in descriptors:  # the campaign holds these already
+            continue
         if role is None or (role[0] == "own" and role[1] in _ONLY_IN_EXPORTS and not is_export):
             others[at] = name
         else:
             roles[at] = role
     strangers = [*others.values()]
-    if strangers and _are_remarks(strangers, roles.values(), vocabulary):
+    has_numbers = any(columns.has_figures(sheet.columns[at]) for at in others)
+    if strangers and _are_remarks(
+        strangers, roles.values(), vocabulary.names if has_numbers else vocabulary.parameters
+    ):
         roles |= {at: ("label", " ".join(name.split())) for at, name in others.items()}
         warnings.warn(f"columns that are not declared count as labels: {', '.join(map(quoted, strangers))}", Notice, 4)
     elif strangers:
@@ -128,15 +134,15 @@ def _roles(
     return roles
 
 
-def _are_remarks(strangers: Sequence[str], roles: Collection[Role], vocabulary: Vocabulary) -> bool:
-    """Whether none can be a slip for a column that the campaign expects, since the table has all of those."""
+def _are_remarks(strangers: Sequence[str], roles: Collection[Role], expected: Collection[str]) -> bool:
+    """Whether none can be a slip for an `expected` column, since the table has all of those."""
     found = {name for kind, name in roles if kind in ("parameter", "result")}
     slips = (
         difflib.get_close_matches(fold(name)[: limits.NAME_LENGTH], (layout.TRIAL, layout.STATE), cutoff=0.8)
         or (fold(name).startswith(("sd", "actual")) and any(fold(name).endswith(fold(each)) for each in found))
         for name in strangers
     )
-    return found.issuperset(vocabulary.names) and len(strangers) <= limits.LABELS and not any(slips)
+    return found.issuperset(expected) and len(strangers) <= limits.LABELS and not any(slips)
 
 
 def _label(column: str) -> Role | None:

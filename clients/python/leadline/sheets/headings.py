@@ -9,13 +9,14 @@ from leadline.scalars import fold
 from leadline.vocabulary import Vocabulary
 
 ID = re.compile(r"(.*[ _])?(id|no\.?|nr\.?|#)|index|row|run|entry|sample|trial|experiment|replicate|unnamed: 0")
+_BRACKETS = str.maketrans("\uff08\uff09", "()")  # full-width
 _UNIT = re.compile(r"(.{1,200}?)(?: \(([^()]{1,30})\)| ?\[([^][]{1,30})\])")
 
 
 def split(heading: str) -> tuple[str, str]:
     """The name and the unit of `flow (mL/min)` or `flow [mL/min]`."""
     heading = " ".join(heading.split())
-    match = _UNIT.fullmatch(heading)
+    match = _UNIT.fullmatch(heading.translate(_BRACKETS))
     return (match[1], (match[2] or match[3]).strip()) if match else (heading, "")
 
 
