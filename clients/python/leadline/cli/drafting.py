@@ -66,6 +66,8 @@ def init(
                 copy.write(_schema_text().encode())
     for guess in draft.guesses:
         terminal.note(guess)
+    if draft.labels:
+        terminal.note(f"took for labels, not parameters: {', '.join(map(quoted, draft.labels))}")
     options = [word for column in draft.needless for word in ("--ignore", column)]
     options += ["--decimal", decimal] if decimal else []
     terminal.say(f"wrote {file}. Check it, and then:")
