@@ -35,6 +35,7 @@ from leadline.values import (
     Option,
     Outline,
     PhysicsReport,
+    Picture,
     Report,
     Shape,
     Simulation,
@@ -46,11 +47,14 @@ from leadline.values import (
     Suggestions,
     TransferReport,
     Trial,
+    TrialList,
     TrialRecord,
 )
 
 if TYPE_CHECKING:
+    from leadline import aio
     from leadline.client import Campaign, Client, connect, local
+    from leadline.optimizing import Optimum, optimize
 
 __all__ = [
     "AlreadyExists",
@@ -76,11 +80,13 @@ __all__ = [
     "NewTrial",
     "NotFound",
     "Offer",
+    "Optimum",
     "Option",
     "Outline",
     "Overloaded",
     "PermissionDenied",
     "PhysicsReport",
+    "Picture",
     "Report",
     "ResourceExhausted",
     "Shape",
@@ -93,11 +99,14 @@ __all__ = [
     "Suggestions",
     "TransferReport",
     "Trial",
+    "TrialList",
     "TrialRecord",
     "Unauthenticated",
     "Unavailable",
+    "aio",
     "connect",
     "local",
+    "optimize",
 ]
 
 if not TYPE_CHECKING:
@@ -106,7 +115,10 @@ if not TYPE_CHECKING:
         """Loads gRPC on first use, so that `leadline --help` and the maths go without it."""
         if name not in __all__:
             raise AttributeError(f"module 'leadline' has no attribute {name!r}")
-        return getattr(importlib.import_module("leadline.client"), name)
+        if name == "aio":
+            return importlib.import_module("leadline.aio")
+        module = "optimizing" if name in ("Optimum", "optimize") else "client"
+        return getattr(importlib.import_module(f"leadline.{module}"), name)
 
     def __dir__() -> list[str]:
         return __all__

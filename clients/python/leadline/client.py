@@ -16,7 +16,7 @@ from leadline.errors import FailedPrecondition
 from leadline.locations import Address, DataFolder, Location
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import Fit, Outline, Shape, Simulation, Simulator, Status
+from leadline.values import Fit, Outline, Picture, Shape, Simulation, Simulator, Status
 
 __all__ = ["Campaign", "Client", "connect", "local"]
 
@@ -157,7 +157,7 @@ class Client:
             return messages.read_simulation(self._connection.simulate(request, progress))
         return messages.read_simulation(self._connection.call("Simulate", request))
 
-    def picture(self, run: Simulation, *, format: str = "png", title: str = "") -> bytes:
+    def picture(self, run: Simulation, *, format: str = "png", title: str = "") -> Picture:
         """The flow and the deposit at the end of a run, as "png" or "svg"."""
         if not run.details:
             raise FailedPrecondition("has no fields to draw; give one that `deposition` has completed", field="run")
@@ -166,7 +166,7 @@ class Client:
             format=scalars.text(format, "format"),
             title=scalars.text(title, "title"),
         )
-        return bytes(self._connection.call("DrawPicture", request).picture)
+        return Picture(self._connection.call("DrawPicture", request).picture)
 
     def shapes(self) -> list[Shape]:
         listed = self._connection.call("ListShapeFamilies", api.ListShapeFamiliesRequest())

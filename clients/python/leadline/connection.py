@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import grpc
 
-from leadline import errors, limits, patience, scalars
+from leadline import errors, interruption, limits, patience, scalars
 from leadline.credentials import Metadata, is_this_machine
 from leadline.locations import Location
 from leadline.patience import Patience
@@ -41,6 +41,12 @@ class _Route:
     address: str
     metadata: Metadata
     stub: CoordinatorServiceStub
+
+
+def _send(method: Any, request: Any, timeout: float, metadata: Metadata) -> Any:
+    if interruption.current.get() is None:  # a future costs a second thread
+        return method(request, timeout=timeout, metadata=metadata)
+    return interruption.cancellable(method.future(request, timeout=timeout, metadata=metadata)).result()
 
 
 class Connection:
@@ -81,7 +87,7 @@ class Connection:
         while True:
             route = self._open_route()
             try:
-                response = getattr(route.stub, method)(request, timeout=time_left.remaining(), metadata=route.metadata)
+                response = _send(getattr(route.stub, method), request, time_left.remaining(), route.metadata)
             except grpc.RpcError as failure:
                 self._recover(failure, route, time_left, getattr(request, "request_id", ""))
             else:
@@ -103,7 +109,7 @@ class Connection:
             route = self._open_route()
             stream = route.stub.WatchEvents(request, metadata=route.metadata)
             try:
-                for response in stream:
+                for response in interruption.cancellable(stream):
                     request.after = response.event.sequence
                     yield response.event
             except grpc.RpcError as failure:
@@ -124,7 +130,7 @@ class Connection:
             route = self._open_route()
             stream = route.stub.WatchSimulation(watched, timeout=time_left.remaining(), metadata=route.metadata)
             try:
-                for response in stream:
+                for response in interruption.cancellable(stream):
                     progress(response.progress)
                     if response.HasField("end"):
                         return response.end
@@ -141,7 +147,7 @@ class Connection:
             stream = route.stub.BackUpCampaigns(request, timeout=time_left.remaining(), metadata=route.metadata)
             try:
                 file.truncate(file.seek(0))
-                file.writelines(response.part for response in stream)
+                file.writelines(response.part for response in interruption.cancellable(stream))
                 return
             except grpc.RpcError as failure:
                 self._recover(failure, route, time_left, "")
@@ -150,6 +156,7 @@ class Connection:
 
     def _recover(self, failure: grpc.RpcError, route: _Route, time_left: Patience, request_id: str) -> None:
         """Returns when it is time for another attempt, or raises."""
+        interruption.check()
         self._ever_connected |= patience.was_connected(failure)
         if failure.code() == grpc.StatusCode.UNAUTHENTICATED and self._token_has_changed(route):
             return
@@ -166,6 +173,7 @@ class Connection:
         return self._route.metadata != refused.metadata
 
     def _open_route(self) -> _Route:
+        interruption.check()
         if self._closed.is_set():
             raise errors.Cancelled("the client is closed; connect again")
         return self._route

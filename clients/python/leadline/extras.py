@@ -1,4 +1,4 @@
-"""What to say when the services' libraries are not installed."""
+"""What to say when an extra's libraries are not installed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,4 +14,14 @@ def needs_server_extra() -> Iterator[None]:
         raise FailedPrecondition(
             f"running the services needs {missing.name}, which is not installed; "
             'install Leadline with its server extra (pip install "leadline[server]"), or connect to a server'
+        ) from None
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise FailedPrecondition(
+            f'{purpose} needs {missing.name}, which is not installed; pip install "leadline[{extra}]"'
         ) from None

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from leadline import display
+from leadline.display import Shown
+
 TRIAL_STATES = ("pending", "completed", "failed", "lost", "abandoned")
 CHECK_ORIGINS = ("check", "baseline")  # of the runs that end a closed loop, outside its budget and its model
 
 
 @dataclass(frozen=True)
-class Trial:
+class Trial(Shown):
     """One experiment or simulation. `results` holds only what was measured."""
 
     id: int
@@ -33,7 +36,27 @@ class Trial:
         return f"Trial({', '.join(f'{name}={getattr(self, name)!r}' for name in shown if getattr(self, name))})"
 
 
-class Suggestions(list[Trial]):
+class TrialList(list[Trial]):
+    """A list that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        return display.trials(self)
+
+
+class Picture(bytes):
+    """The bytes of a PNG or an SVG, which a notebook shows."""
+
+    def __repr__(self) -> str:
+        return f"<Picture: {'PNG' if self._repr_png_() else 'SVG'} of {len(self):,} bytes>"
+
+    def _repr_png_(self) -> bytes | None:
+        return bytes(self) if self.startswith(b"\x89PNG") else None
+
+    def _repr_svg_(self) -> str | None:
+        return None if self._repr_png_() else self.decode()
+
+
+class Suggestions(TrialList):
     """New trials. If there are too few, `shortfall` is "budget", "exhausted", "fixed", "shared" or "invalid"."""
 
     def __init__(self, trials: Iterable[Trial] = (), shortfall: str = "") -> None:
@@ -42,7 +65,7 @@ class Suggestions(list[Trial]):
 
 
 @dataclass(frozen=True)
-class Event:
+class Event(Shown):
     """One change to a campaign. `state`, `results`, `sds` and `actual` are the trial's just after it."""
 
     sequence: int
@@ -59,7 +82,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class TrialRecord:
+class TrialRecord(Shown):
     """A trial, its events from the oldest, and the tail of its last simulation's log."""
 
     trial: Trial
@@ -79,7 +102,7 @@ class FamilyStanding:
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Shown):
     """Where a campaign stood when it was asked."""
 
     name: str
@@ -103,7 +126,7 @@ class Status:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimate(Shown):
     """A belief about one result. Both intervals hold with probability 95%."""
 
     mean: float
@@ -150,7 +173,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Offer:
+class Offer(Shown):
     """Settings of which a person chooses one, the most useful first."""
 
     id: int
@@ -225,7 +248,7 @@ class TransferReport:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Findings(Shown):
     """What a fit found out about the model as a whole."""
 
     physics: PhysicsReport | None = None
@@ -233,7 +256,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Assessment(Shown):
     """How well the model predicts each measurement of one result from all the others."""
 
     error: float  # the root mean square, in the result's units
@@ -250,7 +273,7 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Shown):
     """What was learnt from a table. There is a prediction for each setting."""
 
     parameters: list[dict[str, Any]]  # each as in a campaign file
@@ -310,7 +333,7 @@ class Simulator:
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Shown):
     """How one run outside any campaign ended: "completed", "failed" or "lost"."""
 
     state: str

@@ -10,7 +10,9 @@ from leadline.v1 import coordinator_pb2 as api
 from leadline.values import (
     Event,
     Outline,
+    Picture,
     Trial,
+    TrialList,
     TrialRecord,
 )
 
@@ -31,18 +33,18 @@ class Records(Handle):
         )
         return messages.read_details(self._connection.call("GetTrial", request).details)
 
-    def picture(self, trial_id: int, *, format: str = "png", title: str = "") -> bytes:
+    def picture(self, trial_id: int, *, format: str = "png", title: str = "") -> Picture:
         """The flow and the deposit at the end of a trial's simulation, as "png" or "svg"."""
         return self._draw(api.DrawPictureRequest(trial_id=scalars.whole(trial_id, "trial_id")), format, title)
 
-    def convergence(self, *, format: str = "png", title: str = "") -> bytes:
+    def convergence(self, *, format: str = "png", title: str = "") -> Picture:
         """A picture of the first objective against the trial, with each family's best so far."""
         return self._draw(api.DrawPictureRequest(convergence=True), format, title)
 
-    def _draw(self, request: api.DrawPictureRequest, format: str, title: str) -> bytes:
+    def _draw(self, request: api.DrawPictureRequest, format: str, title: str) -> Picture:
         request.campaign = self.name
         request.format, request.title = scalars.text(format, "format"), scalars.text(title, "title")
-        return bytes(self._connection.call("DrawPicture", request).picture)
+        return Picture(self._connection.call("DrawPicture", request).picture)
 
     def outline(self, trial_id: int, *, format: str = "") -> Outline:
         """The shape of a trial; with `format`, also as the text of an "svg" or of "coordinates"."""
@@ -51,13 +53,13 @@ class Records(Handle):
         )
         return messages.read_outline(self._connection.call("GetOutline", request))
 
-    def trials(self, state: str | None = None, labels: Named | None = None) -> list[Trial]:
+    def trials(self, state: str | None = None, labels: Named | None = None) -> TrialList:
         """The trials in order of id: all, or those in a state and with all the given labels."""
         request = api.ListTrialsRequest(
             campaign=self.name, state=messages.write_state(state), labels=messages.write_labels(labels)
         )
         pages = self._connection.pages("ListTrials", request)
-        return [messages.read_trial(trial) for page in pages for trial in page.trials]
+        return TrialList(messages.read_trial(trial) for page in pages for trial in page.trials)
 
     def events(self, after: int = 0) -> list[Event]:
         """The events so far whose sequence is above `after`."""
