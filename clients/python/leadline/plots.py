@@ -20,7 +20,8 @@ def pareto(objectives: Sequence[str], trials: Sequence[Trial], leaders: Sequence
     measured = [trial for trial in trials if not trial.excluded and trial.results.keys() >= set(objectives)]
     for axes, (across, up) in zip(panels, pairs, strict=True):
         for group, colour, label in ((measured, "0.7", "measured"), (leaders, "C0", "Pareto set")):
-            axes.scatter(*([trial.results[name] for trial in group] for name in (across, up)), c=colour, label=label)
+            x, y = ([trial.results[name] for trial in group] for name in (across, up))
+            axes.scatter(x, y, c=colour, label=label)
         for trial in leaders:
             at = (trial.results[across], trial.results[up])
             axes.annotate(str(trial.id), at, xytext=(4, 4), textcoords="offset points", fontsize=8)

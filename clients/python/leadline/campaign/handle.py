@@ -44,6 +44,7 @@ class Handle:
 
     def update(
         self,
+        /,
         spec: str | os.PathLike[str] | Named | campaign_pb2.CampaignSpec | None = None,
         *,
         revision: int = 0,
