@@ -4,6 +4,7 @@ import statistics
 import time
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import grpc
@@ -31,13 +32,16 @@ def clients(calls: Annotated[int, typer.Option(min=1, help="Timed calls of each 
         *("Client", "Call", "Stub", "Client", "Added"),
     )
 
-    def measure(language: str, time_calls: Callable[[str], list[float]]) -> None:
-        rounds = [time_calls(uuid.uuid4().hex) for _ in range(WARM_UP + calls)][WARM_UP:]
-        for call, index in (("report one result", 0), (f"list {PLATE} trials", 2)):
-            triples = [(each[index + 1], each[index], each[index] - each[index + 1]) for each in rounds]
-            medians = [1000 * statistics.median(column) for column in zip(*triples, strict=True)]
+    def measure(language: str, time_call: Callable[..., float]) -> None:
+        for call, title in (("report", "report one result"), ("list", f"list {PLATE} trials")):
+            rounds = []
+            for turn in range(WARM_UP + calls):
+                order = ("stub", "client") if turn % 2 else ("client", "stub")  # the first of two calls is slower
+                took = {way: time_call(call=call, through=way, request_id=uuid.uuid4().hex) for way in order}
+                rounds.append((took["stub"], took["client"], took["client"] - took["stub"]))
+            medians = [1000 * statistics.median(column) for column in zip(*rounds[WARM_UP:], strict=True)]
             cells = (f"{median:.2f}" for median in medians)
-            report.check(language, call, *cells, target=f"< {TARGET_MS}", met=medians[2] < TARGET_MS)
+            report.check(language, title, *cells, target=f"< {TARGET_MS}", met=medians[2] < TARGET_MS)
 
     with server() as (address, _), leadline.connect(address) as client, grpc.insecure_channel(address) as channel:
         objectives = [{"name": "y", "goal": "minimize"}]
@@ -45,29 +49,28 @@ def clients(calls: Annotated[int, typer.Option(min=1, help="Timed calls of each 
         settings = [{f"x{axis}": index / PLATE for axis in range(PARAMETERS)} for index in range(PLATE)]
         campaign.add_many(leadline.NewTrial(setting, {"y": 1}) for setting in settings)
         stub = CoordinatorServiceStub(channel)
-        measure("python", lambda request_id: _time_python(campaign, stub, request_id))
+        measure("python", partial(_time_python, campaign, stub))
         for language in PROGRAMS:
             with driver_for(language) as ask:
                 ask("connect", address=address)
                 ask("open", name=campaign.name)
-                measure(language, lambda request_id: ask("time", request_id=request_id))
+                measure(language, partial(ask, "time"))
     report.finish()
 
 
-def _time_python(campaign: leadline.Campaign, stub: CoordinatorServiceStub, request_id: str) -> list[float]:
+def _time_python(
+    campaign: leadline.Campaign, stub: CoordinatorServiceStub, call: str, through: str, request_id: str
+) -> float:
     """As the step "time" of the other languages' drivers."""
-    reports = [{"trial_id": 1, "results": [{"name": "y", "value": 1}]}]
-    return [
-        _seconds(lambda: campaign.report(1, {"y": 1})),
-        _seconds(
-            lambda: stub.ReportTrials(api.ReportTrialsRequest(campaign="bowl", reports=reports, request_id=request_id))
-        ),
-        _seconds(campaign.trials),
-        _seconds(lambda: stub.ListTrials(api.ListTrialsRequest(campaign="bowl", page_size=1000))),
-    ]
-
-
-def _seconds(call: Callable[[], object]) -> float:
     began = time.perf_counter()
-    call()
+    match call, through:
+        case "report", "client":
+            campaign.report(1, {"y": 1})
+        case "report", "stub":
+            reports = [{"trial_id": 1, "results": [{"name": "y", "value": 1}]}]
+            stub.ReportTrials(api.ReportTrialsRequest(campaign=campaign.name, reports=reports, request_id=request_id))
+        case "list", "client":
+            campaign.trials()
+        case "list", "stub":
+            stub.ListTrials(api.ListTrialsRequest(campaign=campaign.name, page_size=1000))
     return time.perf_counter() - began

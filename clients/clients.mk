@@ -18,7 +18,7 @@ client-tools:
 client-cpp: build/cpp/conformance/driver
 client-typescript: build/typescript/driver.mjs
 
-# CMake knows what is stale. It is left without optimisation, which would triple the time.
+# Without optimisation, since the generated code is large and the tests wait for it.
 build/cpp/conformance/driver: $(PROTOS) $(shell find clients/cpp tests/conformance/cpp -type f ! -name '*.md') | client-tools
 	cmake -S clients/cpp -B build/cpp/library -DCMAKE_CXX_FLAGS=-O0 -DCMAKE_INSTALL_PREFIX="$(CURDIR)/build/cpp/prefix" --log-level WARNING
 	MAKEFLAGS=--silent cmake --build build/cpp/library --parallel 2

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.conformance.drivers import BUILD, ROOT, driver_for
+from tests.conformance.drivers import BUILD, ROOT, Refused, driver_for
 
 EXAMPLES = {
     "typescript": ("example.js", ["node", BUILD / "typescript/node_modules/leadline/example.js"]),
@@ -38,7 +38,7 @@ def test_typescript_reads_a_stream_and_refuses_text_as_a_result(server, name):
         parameters, objectives = [{"name": "x", "min": 0, "max": 1}], [{"name": "y", "goal": "minimize"}]
         ask("create", spec={"name": name, "parameters": parameters, "objectives": objectives})
         assert ask("first_event") == "created"
-        with pytest.raises(Exception, match=r"InvalidArgument: results\.y: must be a number"):
+        with pytest.raises(Refused, match=r"InvalidArgument: results\.y: must be a number"):
             ask("report", id=1, results={"y": ""})
 
 
@@ -61,6 +61,11 @@ def test_stubs_for_another_language(language, declaration, tmp_path):
     assert make("stubs-for", f"FOR={language}", f"CLIENT_STUBS={tmp_path}").returncode == 0
     sources = [file.read_text() for file in tmp_path.rglob("*.*")]
     assert any(f"{declaration} SuggestTrialsRequest " in source for source in sources)
+
+
+def test_a_plugin_adds_the_services(tmp_path):
+    make("stubs-for", "FOR=ruby", f"PLUGIN={shutil.which('grpc_ruby_plugin')}", f"CLIENT_STUBS={tmp_path}")
+    assert "rpc :SuggestTrials" in (tmp_path / "leadline/v1/coordinator_services_pb.rb").read_text()
 
 
 def test_a_breaking_change_is_caught(tmp_path):

@@ -62,8 +62,10 @@ double seconds(const std::function<void()>& call) {
 std::optional<Client> client;
 std::optional<Campaign> campaign;
 
-// Seconds for the same calls through the client and through its bare stub.
-Json time_calls(const std::string& request_id) {
+// Seconds for one call, through the client or through its bare stub.
+double time_call(const std::string& call, bool through_client, const std::string& request_id) {
+  if (through_client && call == "report") return seconds([] { campaign->report(1, {{"y", 1}}); });
+  if (through_client) return seconds([] { campaign->trials(); });
   auto& stub = client->connection().stub();
   v1::ListTrialsRequest list;
   list.set_campaign(campaign->name());
@@ -79,10 +81,8 @@ Json time_calls(const std::string& request_id) {
     grpc::ClientContext context;
     if (!(stub.*method)(&context, request, &response).ok()) std::abort();
   };
-  return json(std::vector<double>{seconds([&] { campaign->report(1, {{"y", 1}}); }),
-                                  seconds([&] { bare(&Stub::ReportTrials, report, v1::ReportTrialsResponse()); }),
-                                  seconds([&] { campaign->trials(); }),
-                                  seconds([&] { bare(&Stub::ListTrials, list, v1::ListTrialsResponse()); })});
+  if (call == "report") return seconds([&] { bare(&Stub::ReportTrials, report, v1::ReportTrialsResponse()); });
+  return seconds([&] { bare(&Stub::ListTrials, list, v1::ListTrialsResponse()); });
 }
 
 Json perform(google::protobuf::Map<std::string, Json>& given) {
@@ -118,7 +118,7 @@ Json perform(google::protobuf::Map<std::string, Json>& given) {
   if (step == "choose") return json(campaign->choose(whole("id"), whole("index")));
   if (step == "trials") return json(campaign->trials());
   if (step == "best") return json(campaign->best().value());
-  if (step == "time") return time_calls(request_id);
+  if (step == "time") return json(time_call(word("call"), word("through") == "client", request_id));
   std::abort();
 }
 

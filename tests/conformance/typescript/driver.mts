@@ -52,16 +52,13 @@ const steps: Record<string, (given: any) => Promise<unknown>> = {
   first_event: async () => {
     for await (const { event } of client.stream("watchEvents", { campaign: campaign.name })) return event!.kind;
   },
-  // Seconds for the same calls through the client and through its bare stub.
-  time: async ({ request_id }) => {
+  // Seconds for one call, through the client or through its bare stub.
+  time: async ({ call, through, request_id }) => {
+    if (through === "client") return seconds(() => (call === "report" ? campaign.report(1, { y: 1 }) : campaign.trials()));
     const { reportTrials, listTrials } = CoordinatorService.method;
     const reports = [{ trialId: 1, results: [{ name: "y", value: 1 }] }];
-    return [
-      await seconds(() => campaign.report(1, { y: 1 })),
-      await seconds(() => bare(reportTrials, { campaign: campaign.name, reports, requestId: request_id })),
-      await seconds(() => campaign.trials()),
-      await seconds(() => bare(listTrials, { campaign: campaign.name, pageSize: 1000 })),
-    ];
+    if (call === "report") return seconds(() => bare(reportTrials, { campaign: campaign.name, reports, requestId: request_id }));
+    return seconds(() => bare(listTrials, { campaign: campaign.name, pageSize: 1000 }));
   },
 };
 
