@@ -64,7 +64,8 @@ def test_a_workbook_is_read_as_it_looks(campaign, cli):
     cached = (b"1/4</f><v/>", b"1/4</f><v>0.25</v>"), (b'<c r="E7">', b'<c r="E7" t="str">')
     percent = dict.fromkeys(["D4", "D5", "D7"], "0.0%")
     workbook(rows, *cached, cells=percent, merged=["A1:F1", "A4:A5"], others={"Notes": [["yield", "by HPLC"]]})
-    assert "count as labels: 'day'" in cli(f"import {campaign.name} book.xlsx").stderr
+    assert "'day'" in cli(f"import {campaign.name} book.xlsx", status=1).stderr
+    cli(f"import {campaign.name} book.xlsx --rename day=label:day")
     assert [
         (*map(t.parameters.get, ("temperature", "loading", "ligand")), t.results, t.labels) for t in campaign.trials()
     ] == [

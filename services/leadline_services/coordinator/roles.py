@@ -1,6 +1,5 @@
 """Which columns of a table are parameters and which are results, where the caller has not said."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.scalars import fold
+from leadline.sheets import headings
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.space_pb2 import Column, Parameter, Table
 from leadline.v1.space_pb2 import Space as SpaceMessage
@@ -20,7 +20,6 @@ from leadline_services.physics import knowledge
 from leadline_services.physics.statements import Reader
 from leadline_services.space import Space
 
-_ID = re.compile(r"(.*[ _])?(id|no\.?|nr\.?|#)|index|row|run|sample|trial|experiment|replicate|unnamed: 0")
 _SD = "sd:"
 
 
@@ -130,7 +129,7 @@ def _flaw(column: Column) -> str:
     distinct = len(set(column.texts) - {""}) + len(np.unique(numbers[~np.isnan(numbers)]))
     if distinct < 2:
         return "never changes" if distinct else "is empty"
-    if _ID.fullmatch(fold(column.name)):
+    if headings.ID.fullmatch(fold(column.name)):
         return "looks like an id"
     if column.texts and ("" in column.texts or 2 * distinct > len(column.texts)):
         return "holds text that seldom repeats or has blanks"

@@ -47,7 +47,8 @@ def init(
     decimal: spreadsheets.DecimalMark = None,
 ) -> None:
     """Draft a campaign file from a table of results."""
-    from leadline.sheets import drafts, reader, writer
+    from leadline.scalars import fold
+    from leadline.sheets import drafts, headings, reader, writer
 
     named = [*(maximize or ()), *(minimize or ()), *(parameter or ()), *(result or ())]
     for twice in (each for each in named if named.count(each) > 1):
@@ -69,6 +70,8 @@ def init(
     if draft.labels:
         terminal.note(f"took for labels, not parameters: {', '.join(map(quoted, draft.labels))}")
     options = [word for column in draft.needless for word in ("--ignore", column)]
+    remarks = [column for column in draft.labels if not headings.ID.fullmatch(fold(column))]
+    options += [word for column in remarks for word in ("--rename", f"{column}=label:{column}")]
     options += ["--decimal", decimal] if decimal else []
     terminal.say(f"wrote {file}. Check it, and then:")
     for words in (["create", str(file)], ["import", name, str(source), *options], ["suggest", name]):
@@ -101,7 +104,7 @@ def _lines(draft: "Draft", name: str, source: Path) -> Iterator[str]:
         yield "results:"
         yield from (measured(each, each) for each in draft.results)
     if draft.labels:
-        yield from _comment(f"An import keeps the other columns as labels: {', '.join(draft.labels)}.")
+        yield from _comment(f"The other columns are meant as labels: {', '.join(draft.labels)}.")
 
 
 def _comment(text: str) -> list[str]:

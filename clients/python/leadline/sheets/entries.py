@@ -1,6 +1,5 @@
 """A table of trials, read against a campaign's names: what each row says, before any look at what is stored."""
 
-import difflib
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from leadline import files, limits
+from leadline import files
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.scalars import fold, nearly
 from leadline.sheets import columns, headings, layout, reader, studies
@@ -117,14 +116,9 @@ def _roles(
             others[at] = name
         else:
             roles[at] = role
-    strangers = [*others.values()]
-    has_numbers = any(columns.has_figures(sheet.columns[at]) for at in others)
-    if strangers and _are_remarks(
-        strangers, roles.values(), vocabulary.names if has_numbers else vocabulary.parameters
-    ):
-        roles |= {at: ("label", " ".join(name.split())) for at, name in others.items()}
-        warnings.warn(f"columns that are not declared count as labels: {', '.join(map(quoted, strangers))}", Notice, 4)
-    elif strangers:
+    numbering = {at: name for at, name in others.items() if headings.ID.fullmatch(fold(name))}
+    roles |= {at: ("label", " ".join(name.split())) for at, name in numbering.items()}
+    if strangers := [name for at, name in others.items() if at not in numbering]:
         offered = [name for name, (kind, own) in known.items() if kind != "own" or own not in _ONLY_IN_EXPORTS]
         more = f" Also unknown: {', '.join(map(quoted, strangers[1:20]))}." if strangers[1:] else ""
         remedy = "Use --ignore COLUMN, --rename COLUMN=NAME, or --rename COLUMN=label:NAME to keep it as a label."
@@ -132,17 +126,6 @@ def _roles(
         raise InvalidArgument(f"{nearest}{'' if nearest.endswith('?') else '.'}{more} {remedy}", field=place)
     columns.require_distinct(sheet, roles)
     return roles
-
-
-def _are_remarks(strangers: Sequence[str], roles: Collection[Role], expected: Collection[str]) -> bool:
-    """Whether none can be a slip for an `expected` column, since the table has all of those."""
-    found = {name for kind, name in roles if kind in ("parameter", "result")}
-    slips = (
-        difflib.get_close_matches(fold(name)[: limits.NAME_LENGTH], (layout.TRIAL, layout.STATE), cutoff=0.8)
-        or (fold(name).startswith(("sd", "actual")) and any(fold(name).endswith(fold(each)) for each in found))
-        for name in strangers
-    )
-    return found.issuperset(expected) and len(strangers) <= limits.LABELS and not any(slips)
 
 
 def _label(column: str) -> Role | None:
