@@ -97,3 +97,12 @@ def test_assess_shows_the_physics(client, cli, name):
     assert cli.json(f"assess {name}")["y"]["findings"]["physics"]["constants"]["k"]["value"] == pytest.approx(
         0.8, rel=0.05
     )
+
+
+def test_equations_name_columns_without_their_units(client):
+    data = {"t (min)": T, "y [M]": Y, "sd:y [M]": [0.003] * len(T)}
+    fit = client.fit(data, DECAY, at={"t (min)": [1]})
+    assert fit.results == ["y"]
+    assert fit.predictions[0]["y"].mean == pytest.approx(np.exp(-0.8), abs=0.01)
+    with pytest.raises(InvalidArgument, match="is not in 'min'"):
+        client.fit(data, DECAY, at={"t (s)": [60]})

@@ -242,3 +242,12 @@ def test_the_schema_carries_the_protos_comments():
     schema = campaign_file()
     assert schema["definitions"]["Objective"]["properties"]["goal"]["examples"] == ["maximize", "minimize", "target"]
     assert all(each.get("description") for each in schema["properties"].values())
+
+
+def test_choices_that_differ_only_in_case_are_pointed_out_and_can_be_merged(cli, client, name):
+    Path("runs.csv").write_text("ligand,yield\nXPhos,1\nxphos,2\nSPhos,3\nSPhos,4\n")
+    assert "'XPhos' and 'xphos' for different choices" in cli(f"init runs.csv draft.yaml --name {name}").stderr
+    Path("draft.yaml").write_text(Path("draft.yaml").read_text().replace(" xphos,", ""))
+    campaign = client.create("draft.yaml")
+    cli(f"import {name} runs.csv")
+    assert [trial.parameters["ligand"] for trial in campaign.trials()] == ["XPhos", "XPhos", "SPhos", "SPhos"]

@@ -2,16 +2,19 @@
 
 import math
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from leadline import limits, messages, scalars, specs
-from leadline.errors import InvalidArgument
-from leadline.sheets import columns
+from leadline.errors import InvalidArgument, quoted
+from leadline.sheets import columns, headings, layout
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline.vocabulary import Vocabulary
+
+_NAME = re.compile(r"`[^`]*`|\w+")
 
 
 def listed(given: Any, field: str) -> list[Any]:
@@ -64,7 +67,28 @@ def request(
             rows = [dict(scalars.pairs(setting, "at")) for setting in listed(at, "at")]
             at = {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
         written.at.CopyFrom(_table(at, vocabulary, decimal, "at"))
+    _drop_units(written)
     return written
+
+
+def _drop_units(written: api.FitTableRequest) -> None:
+    """Calls a column `time (min)` just `time`, where that is how the request speaks of it."""
+    physics = written.physics
+    spoken = {name.strip("`") for equation in physics.equations for name in _NAME.findall(equation)}
+    spoken -= {*physics.constants, *(each.name for each in physics.unknowns)}
+    spoken |= {*written.results, *(each.name for each in (*written.parameters, *written.ranges))}
+    units: dict[str, str] = {}
+    for table in (written.data, written.at):
+        titles = [column.name for column in table.columns]
+        renamed: dict[str, str] = {}
+        for title, (name, unit) in zip(titles, headings.bare(titles), strict=True):
+            if unit and name in spoken and title not in spoken:
+                if units.setdefault(name, unit) != unit:
+                    problem = f"the column {quoted(title)} is not in {quoted(units[name])}, as the data are; convert it"
+                    raise InvalidArgument(problem, field="at")
+                renamed |= {title: name, layout.SD + title: layout.SD + name}
+        for column in table.columns:
+            column.name = renamed.get(column.name, column.name)
 
 
 def _table(source: object, vocabulary: Vocabulary, decimal: str | None, field: str) -> space_pb2.Table:

@@ -107,9 +107,24 @@ def infer(
         draft.needless += [each.heading for each in unused if columns.has_figures(map(str, each.filled))]
         draft.labels = [heading for heading in draft.labels if heading not in draft.needless]
     _declare(draft, [each for each in found if each.name in inputs], sheet, is_study)
+    if not is_study:
+        draft.guesses += [guess for each in found if each.name in inputs for guess in _respellings(each)]
     if described:
         draft.parameters[0]["descriptors"] = str(path.absolute())
     return draft
+
+
+def _respellings(column: Column) -> list[str]:
+    """`XPhos` and `xphos` are a slip, but `Co` and `CO` are not, so only the table's author can merge them."""
+    spellings: dict[str, list[str]] = {}
+    for cell in () if column.numeric else dict.fromkeys(column.filled):
+        spellings.setdefault(fold(cell), []).append(cell)
+    return [
+        f"took {' and '.join(map(quoted, alike))} for different choices of {quoted(column.name)}; "
+        "if they are the same, keep one in the campaign file"
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
 
 
 def _names_rows(column: Column) -> bool:
