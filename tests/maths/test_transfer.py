@@ -167,3 +167,10 @@ def test_training_reports_its_progress_and_lets_other_work_in():
             threading.Thread(target=other).start()
     assert (seen == sorted(seen), seen[0], seen[-1], len(message.prior.results)) == (True, 0, 1, 1)
     assert others[0] < len(seen) / 2
+
+
+@pytest.mark.parametrize("values", [[1.0, 2.0], [3.0, 3.0]])
+def test_a_network_trains_on_fewer_rows_than_directions(values):
+    rows = np.random.default_rng(0).uniform(-1, 1, (2, 12))
+    run = Direct(PROBLEM.campaign, meta_train(PROBLEM.campaign, [(rows, np.array(values))], "projection"))
+    assert run.space.contains(run.space.rows(run.ask(2))).tolist() == [True, True]

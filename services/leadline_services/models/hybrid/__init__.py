@@ -8,8 +8,8 @@ import torch
 
 from leadline.v1 import model_pb2, physics_pb2
 from leadline_services.models.exact import ExactPosterior
-from leadline_services.models.hybrid import constants, penalty, signs, tuning
-from leadline_services.models.hybrid.collocation import collocate
+from leadline_services.models.hybrid import constants, penalty, scales, signs, tuning
+from leadline_services.models.hybrid.collocation import collocate, span_of
 from leadline_services.models.hybrid.system import Belief, Problem, System
 from leadline_services.models.interface import Beliefs, Learnt, Study, Weights, vector
 from leadline_services.models.warps import Warp
@@ -65,22 +65,21 @@ def load(study: Study, weights: Weights) -> Beliefs:
 
 
 def problem_of(study: Study, most: int = _MOST) -> Problem:
-    """A result with too few measurements to have a scale takes that of the others."""
     assert study.knowledge is not None
     observations = [study.observations[name] for name in study.knowledge.results]
-    every = np.concatenate([each.values for each in observations])
-    if len(every) < 2:
+    if sum(map(len, observations)) < 2:
         raise ValueError("has too few measurements")
-    warps = [Warp().standardised(each.values if len(each) > 1 else every) for each in observations]
+    span = span_of(study.knowledge.space, np.concatenate([each.points for each in observations]))
+    warps = scales.warps(study.knowledge, observations, collocate(study.knowledge, span))
     measured = sum(len(each) > 0 for each in observations)
-    return Problem(study.knowledge, [each[each.telling(None, most // measured)] for each in observations], warps)
+    return Problem(study.knowledge, [each[each.telling(None, most // measured)] for each in observations], warps, span)
 
 
 def _verdicts(system: System, kept: Belief) -> list[physics_pb2.EquationReport]:
     """Residuals are taken at other places than those where the physics was imposed."""
     problem = system.problem
     verdicts = [physics_pb2.EquationReport(text=text) for text in problem.knowledge.texts]
-    for at, each in enumerate(collocate(problem.knowledge, seed=1)):
+    for at, each in enumerate(collocate(problem.knowledge, problem.span, seed=1)):
         verdict = verdicts[each.statement.line]
         residual = each.violation(system.readings(each), problem.units, system.constants).sqrt()
         verdict.residual = max(verdict.residual, float(residual))

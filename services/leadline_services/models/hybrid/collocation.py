@@ -21,6 +21,9 @@ _EDGE = 1.4  # a boundary is covered so much more densely than the inside
 _MOST_ROWS, _MOST_READINGS = 900, 2_400  # of all statements together
 _OVERHANG = 0.02  # of a range: places this far outside stand on its end, where an equation is least constrained
 _TRIES = 16  # times as many places are looked at, since a statement may apply to few
+_FURTHEST = 3.0  # ranges beyond the ends. Reaching for measurements further out would spread the places too thin.
+
+Span = tuple[tuple[float, ...], ...]  # the lowest and the highest point
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +74,16 @@ class Collocation:
         return Functionals(len(rows), terms), (targets * factor).where(sound, 0), factor.where(sound, 0)
 
 
+def span_of(space: Space, points: Array) -> Span:
+    """The ranges, widened to reach measurements outside them, which the physics must link to the inside."""
+    ends = space.to_points(space.bounds)
+    near = ((points >= ends[0] - _FURTHEST) & (points <= ends[1] + _FURTHEST)) | space.categorical
+    reached = np.concatenate([ends, points[near.all(axis=1)]])
+    return tuple(reached.min(axis=0).tolist()), tuple(reached.max(axis=0).tolist())
+
+
 @lru_cache(32)
-def collocate(knowledge: Knowledge, seed: int = 0) -> list[Collocation]:
+def collocate(knowledge: Knowledge, span: Span, seed: int = 0) -> list[Collocation]:
     """One for each statement. Another `seed` gives other places, at which to check a fit."""
     space, statements = knowledge.space, knowledge.statements
     free = [[at for at, name in enumerate(space.by_name) if name in each.names] for each in statements]
@@ -81,7 +92,7 @@ def collocate(knowledge: Knowledge, seed: int = 0) -> list[Collocation]:
     counts = np.array([side ** len(own) * (_EDGE if len(own) < widest else 1) for own in free])
     readings = counts @ [len(each.probes) for each in statements]
     counts *= min(1, _MOST_ROWS / counts.sum(), _MOST_READINGS / readings)
-    coordinates, region, made = Coordinates(Encoding(space)), _region(knowledge), []
+    coordinates, region, made = Coordinates(Encoding(space)), _region(knowledge, span), []
     for statement, own, count in zip(statements, free, counts.round().clip(min=1).astype(int).tolist(), strict=True):
         overhang = _OVERHANG if len(own) == widest else 0  # boundaries stay apart, as they may differ where they meet
         rows = _rows(space, region, own, count * _TRIES if own else 1, overhang, seed)
@@ -99,14 +110,14 @@ def collocate(knowledge: Knowledge, seed: int = 0) -> list[Collocation]:
     return made
 
 
-def _region(knowledge: Knowledge) -> Array:
-    """The lowest and highest point: the ranges, widened to reach every condition, such as one at time 0."""
+def _region(knowledge: Knowledge, span: Span) -> Array:
+    """The lowest and highest point: the span, widened to reach every condition, such as one at time 0."""
     space = knowledge.space
     with np.errstate(all="ignore"):
         places = [
             space.to_points(each.places(space, space.bounds)).reshape(-1, len(space)) for each in knowledge.statements
         ]
-    points = np.concatenate([space.to_points(space.bounds), *places])
+    points = np.concatenate([np.array(span), *places])
     points = points[np.isfinite(points).all(axis=1)]
     return np.array([points.min(axis=0), points.max(axis=0)])
 

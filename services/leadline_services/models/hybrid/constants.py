@@ -30,7 +30,8 @@ def sensitivities(system: System) -> Tensor:
                 )
                 result[row : row + len(factor), column] = (factor * (up - down)).nan_to_num(0, 0, 0)
         row += len(factor)
-    return result * _PRIOR_SD / (2 * _STEP)
+    estimated = problem.estimated(system.belief)
+    return result * torch.tensor([name in estimated for name in system.constants]) * _PRIOR_SD / (2 * _STEP)
 
 
 def estimates(system: System) -> list[physics_pb2.ConstantEstimate]:
@@ -40,7 +41,7 @@ def estimates(system: System) -> list[physics_pb2.ConstantEstimate]:
     informative = system.whiten(sensitivities(system))[system.imposed :].numpy()
     sds = _PRIOR_SD * np.sqrt(np.linalg.inv(np.eye(len(unknowns)) + informative.T @ informative).diagonal())
     places = system.belief.hyperparameters[-len(unknowns) :] + _Z95 * np.outer([0, -1, 1], sds)
-    used = set[str]().union(*(problem.collocations[at].statement.names for at in system.belief.around))
+    used = problem.estimated(system.belief)
     return [
         physics_pb2.ConstantEstimate(name=name, value=value, lower=lower, upper=upper)
         for name, (value, lower, upper) in zip(unknowns.by_name, unknowns.to_rows(places / RANGE).T, strict=True)

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from leadline_services import deadline
 from leadline_services.models.encoding import Encoding
 from leadline_services.parameters import Array
 
@@ -101,6 +102,7 @@ class OperatorKernel:
         batch, same = left.terms[0].features.shape[:-2], left is right
         whole = torch.zeros((*batch, left.count, right.count), dtype=torch.float64)
         for at, first in enumerate(left.terms):
+            deadline.check()
             strip = whole.new_zeros((*batch, len(first.rows), right.count))
             for second in right.terms[at * same :]:
                 if second.result == first.result:

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,11 +10,12 @@ from leadline_services import deadline
 from leadline_services.models.exact import factorise
 from leadline_services.models.hybrid import tuning
 from leadline_services.models.hybrid.operators import Functionals
-from leadline_services.models.hybrid.system import Belief, Problem, System
+from leadline_services.models.hybrid.system import RANGE, Belief, Problem, System
 
 _SWEEPS, _DAMPING = 30, 0.3
 _SOFTNESS = 0.02  # of the step at 0, in standard deviations of the residual
 _LEAST_PRECISION = 1e-9
+_SCANNED = 21  # values of an unknown
 _INTOLERABLE = 16.0  # a rise in the measurements' chi-square: one of them moved by four standard deviations
 
 
@@ -22,11 +24,33 @@ def imposed(problem: Problem, belief: Belief) -> Belief:
     stated = [at for at, each in enumerate(problem.collocations) if each.statement.is_sign]
     if not stated:
         return belief
+    belief = _lenient(problem, belief, stated)
     system = System(problem, belief)
     tolerable = _chi_square(system) + _INTOLERABLE
     alone = {at: _signed(system, [at]) for at in stated}
     kept = [at for at, signed in alone.items() if _chi_square(System(problem, signed)) < tolerable]
     return _signed(system, kept) if len(kept) > 1 else alone[kept[0]] if kept else belief
+
+
+def _lenient(problem: Problem, belief: Belief, statements: list[int]) -> Belief:
+    """An unknown that no equation estimates takes the value at which its signs ask least."""
+    estimated, hyperparameters = problem.estimated(belief), belief.hyperparameters.copy()
+    for column, name in enumerate(problem.knowledge.unknowns.by_name, sum(problem.sizes[:2])):
+        own = [each for at in statements if name in (each := problem.collocations[at]).statement.names]
+        if name in estimated or not own:
+            continue
+        system, margins = System(problem, belief), {}
+        readings = [system.readings(each) for each in own]
+        for place in np.linspace(0, RANGE, _SCANNED).tolist():
+            hyperparameters[column] = place
+            constants = problem.constants(torch.from_numpy(hyperparameters))
+            residuals = torch.cat(
+                [each.residual(read, problem.units, constants) for each, read in zip(own, readings, strict=True)]
+            )
+            defined = residuals[residuals.isfinite()]
+            margins[place] = float(defined.min()) if len(defined) else -math.inf
+        hyperparameters[column] = max(margins, key=margins.__getitem__)
+    return belief.but(hyperparameters)
 
 
 def _signed(system: System, statements: list[int]) -> Belief:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from leadline_services.models.encoding import Encoding
 from leadline_services.models.exact import factorise
-from leadline_services.models.hybrid.collocation import Collocation, collocate
+from leadline_services.models.hybrid.collocation import Collocation, Span, collocate
 from leadline_services.models.hybrid.operators import Coordinates, Functionals, OperatorKernel
 from leadline_services.models.interface import Observations
 from leadline_services.models.warps import Warp
@@ -28,7 +28,7 @@ _NOISE = 0.03, 2.0, 1e-4, 2.0
 _SLACK = 1e-3, 1.5, 1e-5, 0.03  # by which a statement may miss, as a share of the usual size of its terms
 RANGE = 40.0  # an unknown's range in its hyperparameter, so that a step of 1 is as telling as in the others
 _LEAST_NOISE = 1e-8
-_STEEPNESS = 3.0  # the usual ratio of a derivative to the one below
+STEEPNESS = 3.0  # the usual ratio of a derivative to the one below
 _ROUND_OFF = 1e-10  # of a variance
 
 
@@ -36,9 +36,11 @@ class Problem:
     """Its hyperparameters are, for each result, the logarithms of d lengths, the amplitude and the noise; then the
     logarithm of each statement's slack; and then each unknown's place in its range."""
 
-    def __init__(self, knowledge: Knowledge, observations: Sequence[Observations], warps: Sequence[Warp]) -> None:
-        """Both in the order of the knowledge's results."""
-        self.knowledge, self.collocations, self.warps = knowledge, collocate(knowledge), warps
+    def __init__(
+        self, knowledge: Knowledge, observations: Sequence[Observations], warps: Sequence[Warp], span: Span
+    ) -> None:
+        """The observations and warps are in the order of the knowledge's results."""
+        self.knowledge, self.collocations, self.warps, self.span = knowledge, collocate(knowledge, span), warps, span
         self.observations, self.coordinates = observations, Coordinates(Encoding(knowledge.space))
         self.units = torch.tensor([[warp.centre, warp.scale] for warp in warps], dtype=torch.float64)
         self.owners = np.repeat(np.arange(len(warps)), list(map(len, observations)))
@@ -78,6 +80,11 @@ class Problem:
             constants[unknown.name] = low * (high / low) ** share if unknown.log else low + (high - low) * share
         return constants
 
+    def estimated(self, belief: "Belief") -> set[str]:
+        """The names in the equations that are imposed. A sign bounds an unknown, but does not estimate it."""
+        statements = (self.collocations[at].statement for at in belief.around)
+        return set[str]().union(*(each.names for each in statements if not each.is_sign))
+
     def surprise(self, hyperparameters: Array) -> tuple[float, Array]:
         """-log p of the hyperparameters, less a constant, and its gradient."""
         z = (hyperparameters - self.prior_mean) / self.prior_widths
@@ -109,7 +116,7 @@ class System:
             parts.append(functionals)
             targets.append(target + offset)
             self.factors.append(factor)
-            size = sum((term.weights * _STEEPNESS ** sum(term.orders)) ** 2 for term in functionals.terms)
+            size = sum((term.weights * STEEPNESS ** sum(term.orders)) ** 2 for term in functionals.terms)
             slack = (2 * self.hyperparameters[problem.sizes[0] + at]).exp()
             noises.append(slack * size + (factor == 0) + 1 / precision)
         self.imposed = sum(map(len, targets))

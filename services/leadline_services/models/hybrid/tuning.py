@@ -15,6 +15,7 @@ from leadline_services.parameters import Array
 _COLD_EVALUATIONS, _WARM_EVALUATIONS = 40, 15
 _ROUNDS, _NEWTON_STEPS, _SETTLED = 3, 6, 1e-3  # for nonlinear equations
 _SCANNED_EACH, _MOST_SCANNED = 12, 32  # values of the unknowns to start from
+_DECADES = 6  # below the ends of a range that includes 0, in which its unknown is also looked for
 _LOOSER = 3.0  # as a logarithm of the slack
 _FEWEST_TO_CONTRADICT = 4  # measurements, beyond one for each unknown
 _BENEFIT_OF_DOUBT = 3.0  # log odds for an equation that the user has stated
@@ -84,25 +85,35 @@ def _first(problem: Problem, plain: Fit, kept: Collection[int], earlier: Array |
     if warm and warm[0].loss < plain.loss:
         return tuned(problem, warm[0].belief, _WARM_EVALUATIONS + 2 * problem.sizes[2])
     starts = [belief.but(start) for start in (belief.hyperparameters, problem.prior_mean)]
-    scored = [_scored(problem, start) for start in ([_matched(problem, starts)] if problem.sizes[2] else starts)]
+    scored = [_scored(problem, start) for start in ([_matched(problem, starts, plain)] if problem.sizes[2] else starts)]
     start = min(scored + warm, key=lambda fit: fit.loss)
     return tuned(problem, start.belief, _COLD_EVALUATIONS + 4 * problem.sizes[2])
 
 
-def _matched(problem: Problem, starts: Sequence[Belief]) -> Belief:
+def _matched(problem: Problem, starts: Sequence[Belief], plain: Fit) -> Belief:
     """One of the starts with the unknowns alone tuned, from a scan and under loose physics.
 
     Tuned together with wrong unknowns, the kernel would find a way round the physics instead.
     """
     unknowns, loosening = problem.sizes[2], np.repeat([0, _LOOSER, 0], problem.sizes)
     places = RANGE * qmc.LatinHypercube(unknowns, rng=0).random(min(_SCANNED_EACH * unknowns, _MOST_SCANNED))
-    scan = (
-        _scored(problem, start.but(np.append(start.hyperparameters[:-unknowns], place) + loosening))
-        for start, place in zip(cycle(starts), places)
-    )
-    best = min(scan, key=lambda fit: fit.loss).belief
-    found = _descend(problem, best, _WARM_EVALUATIONS + 2 * unknowns, held=sum(problem.sizes[:2])).belief
-    return found.but(found.hyperparameters - loosening)
+
+    def best_from(places: Array) -> Fit:
+        scan = (
+            _scored(problem, start.but(np.append(start.hyperparameters[:-unknowns], place) + loosening))
+            for start, place in zip(cycle(starts), places)
+        )
+        best = min(scan, key=lambda fit: fit.loss).belief
+        return _descend(problem, best, _WARM_EVALUATIONS + 2 * unknowns, held=sum(problem.sizes[:2]))
+
+    found, (low, high) = best_from(places), problem.knowledge.unknowns.bounds
+    # An even scan misses a value that is small for its range, and then the physics explains less than none does.
+    if ((low <= 0) & (high >= 0)).all() and found.loss > plain.loss + _BENEFIT_OF_DOUBT:
+        zero, shares = -RANGE * low / (high - low), places / RANGE
+        ends = RANGE * np.where(low * high < 0, np.arange(len(places))[:, None] // 2 % 2, high > 0)
+        small = best_from(zero + (ends - zero) * 10 ** (-_DECADES * shares))
+        found = small if small.loss < found.loss - _BENEFIT_OF_DOUBT else found
+    return found.belief.but(found.belief.hyperparameters - loosening)
 
 
 def _without_suspect(problem: Problem, fit: Fit, plain: Fit) -> Fit:

@@ -35,7 +35,7 @@ class Tasks:
     def padded(self, rows: Tensor) -> Tensor:
         """[rows, F] to [tasks, n, F], in double precision: the misfit is a small difference of large sums."""
         padded = rows.new_zeros((self._present.numel(), rows.shape[1])).index_copy(0, self._places, rows)
-        return padded.double().reshape(*self._present.shape, -1)
+        return padded.double().reshape(*self._present.shape, rows.shape[1])
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ def ordered(model: Trained, tasks: Tasks) -> tuple[Trained, Tensor]:
     latent = latent.detach().double()
     variances, axes = torch.linalg.eigh(latent.T @ latent / len(latent))
     root = axes * variances.clamp_min(1e-10).sqrt()
-    _, sizes, turn = torch.linalg.svd(slopes.double() @ root, full_matrices=False)
+    enough = torch.nn.functional.pad(slopes.double(), (0, 0, 0, max(len(root) - len(slopes), 0)))  # for a whole basis
+    _, sizes, turn = torch.linalg.svd(enough @ root, full_matrices=False)
     back = turn @ root.T
     network = model.network.narrowed(torch.linalg.inv(back).float(), back.float())
     return Trained(network, model.log_precisions), sizes.square() / sizes.square().sum().clamp_min(1e-300)
@@ -113,5 +114,5 @@ def pruned(model: Trained, known: Tasks, held_out: Tasks) -> Trained:
     options = [
         Trained(model.network.narrowed(unit[:, :k], unit[:k]), model.log_precisions) for k in range(1, len(unit) + 1)
     ]
-    errors = np.log([option.error(known, held_out) for option in options])
+    errors = np.log([max(option.error(known, held_out), 1e-300) for option in options])  # constant sources have none
     return options[int(np.argmax(errors <= errors.min() + _TOLERANCE))]
