@@ -14,7 +14,7 @@ from leadline_services import hosting, workers
 from leadline_services.coordinator.web import Site
 from leadline_services.runtime import DRAIN_SECONDS, process
 from leadline_services.runtime.access import Access
-from leadline_services.runtime.backends import ONE_THREAD
+from leadline_services.runtime.backends import ONE_THREAD, SHARED_MEMORY_POOLS
 
 SERVICES = ("coordinator", *workers.NAMES)
 _FOLDER_WAIT_SECONDS = 5.0  # long enough for a short command that holds the folder to end
@@ -59,7 +59,7 @@ def serve(
         else:
             for secret in os.environ.keys() - process.without_secrets().keys():
                 del os.environ[secret]
-            os.environ.update(ONE_THREAD)
+            os.environ.update(ONE_THREAD | SHARED_MEMORY_POOLS)  # too late for malloc, so the images set that too
             server = workers.start([service], data, host=host, port=port, access=access, replica=True)
             stack.callback(server.stop, DRAIN_SECONDS)
             where = {"address": server.address}

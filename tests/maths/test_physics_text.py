@@ -179,3 +179,10 @@ TERMS = st.recursive(
 def test_any_equation_is_refused_or_speaks_of_a_result(left, sign, right):
     with contextlib.suppress(InvalidArgument):
         assert parse(f"{left} {sign} {right}").results
+
+
+def test_too_many_different_derivatives_are_refused():
+    space = space_pb2.Space(parameters=[{"name": f"x{k}", "min": 0, "max": 1} for k in range(8)])
+    terms = " + ".join(f"d(u, x{j}, x{j}, x{k})" for j in range(8) for k in range(8))
+    with refused(InvalidArgument, "physics.equations", "64 derivatives"):
+        knowledge.parse(physics_pb2.Physics(equations=[f"{terms} == 0"]), space, ["u"], "physics")

@@ -16,6 +16,7 @@ EXPRESSION_DEPTH = 50
 EQUATIONS = 50
 UNKNOWNS = 20
 DERIVATIVE_ORDER = 4
+DERIVATIVES = 50  # different ones of one result; the kernel's cost grows with their square
 PHYSICS_RESULTS = 20
 PHYSICS_TERMS = 400  # values and derivatives in all equations; an integral has 12 for each of its own
 SOURCES = 100

@@ -1,5 +1,6 @@
 """A Physics message, checked against a space and its results."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -91,6 +92,8 @@ def _parse(written: bytes, written_space: bytes, results: tuple[str, ...], field
             )
     knowledge = Knowledge(space, tuple(physics.equations), tuple(statements), unknowns, physics.method or METHODS[0])
     limits.at_most(len(knowledge.results), limits.PHYSICS_RESULTS, "results", f"{field}.equations")
+    different = Counter(result for result, _ in {(p.result, p.orders) for each in statements for p in each.probes})
+    limits.at_most(max(different.values()), limits.DERIVATIVES, "derivatives of one result", f"{field}.equations")
     consistency.require(space, statements, knowledge.typical, f"{field}.equations")
     return knowledge
 

@@ -46,6 +46,8 @@ _REPLICA_OPTIONS = [
 ]
 # The maths is single-threaded: its matrices are small, and results must not depend on the number of cores.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Or each thread that has ever served a call would keep memory for the largest matrices that it has seen.
+SHARED_MEMORY_POOLS = {"MALLOC_ARENA_MAX": "1", "MKL_DISABLE_FAST_MM": "1"}
 
 
 class Location(Protocol):
@@ -106,7 +108,7 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=without_secrets() | ONE_THREAD,
+                env=without_secrets() | ONE_THREAD | SHARED_MEMORY_POOLS,
                 start_new_session=True,  # Ctrl-C is for the parent, which then closes its children in order
             )
         self._remote = Future()
