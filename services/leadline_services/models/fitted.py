@@ -15,7 +15,7 @@ from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import model_pb2
 from leadline_services import catalogue, deadline, tables
 from leadline_services.models import gp, viability
-from leadline_services.models.interface import Beliefs, Kind, Observations, Posterior, Study, Weights, read, write
+from leadline_services.models.interface import Z95, Beliefs, Kind, Observations, Posterior, Study, Weights, read, write
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
@@ -25,7 +25,6 @@ from leadline_services.space import Space
 
 _FEWEST = 2  # measurements of a result, for it to be modelled
 _MOST = 2_000  # that a posterior is conditioned on. Its cost grows with their cube.
-_Z95 = 1.959964
 _OVERFIT = 40  # results
 _POINTS_AT_ONCE = 1024  # bounds the memory of a prediction
 _NOISY = 0.05  # the noise's standard deviation, in the result's
@@ -48,7 +47,7 @@ class Estimates(NamedTuple):
         widening = 1 + _OVERFIT / (known + _OVERFIT / 2)
         doubt, sd = np.sqrt(widening * variance), np.sqrt(widening * (variance + noise))
         offsets = (-sd, sd, 0.0, -doubt, doubt)
-        return Estimates(*warp.moments(mean, sd), *(warp.backward(mean + _Z95 * offset) for offset in offsets))
+        return Estimates(*warp.moments(mean, sd), *(warp.backward(mean + Z95 * offset) for offset in offsets))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from leadline_services.parameters import Array
 _GROWTH = 0.05, 0.2  # by this share few and many data must grow before they are tuned on again
 _MOST_TO_CHOOSE_ON, _MOST_TO_TUNE_ON = 64, 256
 _WARM_EVALUATIONS, _COLD_EVALUATIONS = 8, 24
-_LEAST_NOISE = 1e-8
+LEAST_NOISE = 1e-8
 _PLAIN_ODDS = 1.0  # log odds for leaving a result as it is
 
 
@@ -67,7 +67,7 @@ def load(observations: Observations, weights: Weights) -> ExactPosterior:
 
 def targets(observations: Observations, warp: Warp) -> Targets:
     unstated = np.isnan(observations.sds)
-    stated = np.where(unstated, 0, (observations.sds * warp.slope(observations.values)) ** 2 + _LEAST_NOISE)
+    stated = np.where(unstated, 0, (observations.sds * warp.slope(observations.values)) ** 2 + LEAST_NOISE)
     return Targets(warp.forward(observations.values), stated, unstated.astype(float))
 
 

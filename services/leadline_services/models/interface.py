@@ -20,6 +20,7 @@ from leadline_services.physics.knowledge import Knowledge
 from leadline_services.space import Space
 
 Weights = Mapping[str, Array]
+Z95 = 1.959964  # standard deviations to each end of a 95% interval
 
 
 @dataclass(frozen=True)

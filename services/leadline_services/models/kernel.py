@@ -34,7 +34,7 @@ AMPLITUDES = {
 _LENGTH = 0.33  # the prior median of a number's length, over the root of the number of parameters
 _CHOICE_LENGTH = 2.0
 _WAVES = 256  # of each stationary part, in a draw
-_LEAST_EXPONENT = -100.0  # denormal numbers are slow
+LEAST_EXPONENT = -100.0  # denormal numbers are slow
 
 
 class Layout:
@@ -146,7 +146,7 @@ class _Stationary(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, squared: Tensor, rough: Tensor, smooth: Tensor) -> Tensor:
         s = squared.clamp_min(0).mul_(3).sqrt_()
-        decay, bell = s.neg().exp_(), squared.mul(-0.5).clamp_min_(_LEAST_EXPONENT).exp_()
+        decay, bell = s.neg().exp_(), squared.mul(-0.5).clamp_min_(LEAST_EXPONENT).exp_()
         matern = s.add_(1).mul_(decay)
         context.parts = rough, smooth, decay, matern, bell
         return (rough * matern).addcmul_(smooth, bell)

@@ -30,7 +30,7 @@ def fit(study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learn
     report = physics_pb2.PhysicsReport(method=study.knowledge.method)
     kept = predicting = belief
     if study.knowledge.method == "penalty" and belief.around:
-        start = np.append(plain.belief.hyperparameters[: few.sizes[0]], belief.hyperparameters[few.sizes[0] :])
+        start = tuning.with_kernel_of(few, plain.belief, belief)
         hyperparameters, report.weight = penalty.tuned(few, start, belief.around)
         kept, predicting = belief.but(hyperparameters), Belief(hyperparameters, {}, {})
     report.constants.extend(constants.estimates(System(problem, kept)))

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from leadline.v1 import physics_pb2
 from leadline_services.models.hybrid.system import RANGE, System
+from leadline_services.models.interface import Z95
 
 _STEP = 1e-5
 _PRIOR_SD = RANGE / 3
-_Z95 = 1.959964
 
 
 def sensitivities(system: System) -> Tensor:
@@ -40,7 +40,7 @@ def estimates(system: System) -> list[physics_pb2.ConstantEstimate]:
         return []
     informative = system.whiten(sensitivities(system))[system.imposed :].numpy()
     sds = _PRIOR_SD * np.sqrt(np.linalg.inv(np.eye(len(unknowns)) + informative.T @ informative).diagonal())
-    places = system.belief.hyperparameters[-len(unknowns) :] + _Z95 * np.outer([0, -1, 1], sds)
+    places = system.belief.hyperparameters[-len(unknowns) :] + Z95 * np.outer([0, -1, 1], sds)
     used = problem.estimated(system.belief)
     return [
         physics_pb2.ConstantEstimate(name=name, value=value, lower=lower, upper=upper)

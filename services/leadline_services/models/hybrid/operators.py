@@ -18,11 +18,11 @@ from torch import Tensor
 
 from leadline_services import deadline
 from leadline_services.models.encoding import Encoding
+from leadline_services.models.kernel import LEAST_EXPONENT
 from leadline_services.parameters import Array
 
 _LEVEL = 4.0  # the prior variance of a result's level
 _WAVES = 512  # in a draw
-_LEAST_EXPONENT = -100.0  # denormal numbers are slow
 
 
 class Term(NamedTuple):
@@ -141,7 +141,7 @@ class OperatorKernel:
         shortness = (-self.log_lengths[first.result, self.coordinates.owners]).exp()
         left, right = first.features * shortness, second.features * shortness
         height = 2 * self.log_amplitudes[first.result] - left.square().sum(-1, keepdim=True) / 2
-        block = (left @ right.mT + height - right.square().sum(-1).unsqueeze(-2) / 2).clamp_min(_LEAST_EXPONENT).exp()
+        block = (left @ right.mT + height - right.square().sum(-1).unsqueeze(-2) / 2).clamp_min(LEAST_EXPONENT).exp()
         if not first.orders and not second.orders:
             return block + _LEVEL
         factor = torch.tensor((-1.0) ** sum(first.orders), dtype=torch.float64)

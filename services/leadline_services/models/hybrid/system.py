@@ -14,6 +14,7 @@ from torch import Tensor
 
 from leadline_services.models.encoding import Encoding
 from leadline_services.models.exact import factorise
+from leadline_services.models.gp import LEAST_NOISE
 from leadline_services.models.hybrid.collocation import Collocation, Span, collocate
 from leadline_services.models.hybrid.operators import Coordinates, Functionals, OperatorKernel
 from leadline_services.models.interface import Observations
@@ -27,7 +28,6 @@ _AMPLITUDE = 3.0, 2.0, 0.05, 1e3
 _NOISE = 0.03, 2.0, 1e-4, 2.0
 _SLACK = 1e-3, 1.5, 1e-5, 0.03  # by which a statement may miss, as a share of the usual size of its terms
 RANGE = 40.0  # an unknown's range in its hyperparameter, so that a step of 1 is as telling as in the others
-_LEAST_NOISE = 1e-8
 STEEPNESS = 3.0  # the usual ratio of a derivative to the one below
 _ROUND_OFF = 1e-10  # of a variance
 
@@ -68,7 +68,7 @@ class Problem:
     def noises(self, hyperparameters: Tensor) -> Tensor:
         """The variance of each measurement's error."""
         learnt = self.learnt_noises(hyperparameters)[self.owners]
-        return learnt.where(self._stated.isnan(), self._stated + _LEAST_NOISE)
+        return learnt.where(self._stated.isnan(), self._stated + LEAST_NOISE)
 
     def learnt_noises(self, hyperparameters: Tensor) -> Tensor:
         return (2 * hyperparameters[: self.sizes[0]].reshape(len(self.warps), -1)[:, -1]).exp()

@@ -54,7 +54,7 @@ def screened(problem: Problem, plain: Fit, earlier: Array | None) -> Belief:
         elif best.loss < plain.loss + _BENEFIT_OF_DOUBT:
             break
     if best is not whole:  # it may owe its lead to having been tuned for longer
-        again = tuned(problem, whole.belief.but(_kernel_from(problem, best, whole)), _COLD_EVALUATIONS)
+        again = tuned(problem, whole.belief.but(with_kernel_of(problem, best.belief, whole.belief)), _COLD_EVALUATIONS)
         best = again if again.loss < lowest else best
     return best.belief
 
@@ -118,7 +118,7 @@ def _matched(problem: Problem, starts: Sequence[Belief], plain: Fit) -> Belief:
 
 def _without_suspect(problem: Problem, fit: Fit, plain: Fit) -> Fit:
     """A wrong equation has bent the hyperparameters, so each omission is also judged on the unaided ones."""
-    unbent = _kernel_from(problem, plain, fit)
+    unbent = with_kernel_of(problem, plain.belief, fit.belief)
     lines = {at: problem.collocations[at].statement.line for at in fit.belief.around}
     options = [
         Belief(hyperparameters, {at: each for at, each in fit.belief.around.items() if lines[at] != line}, {})
@@ -128,9 +128,10 @@ def _without_suspect(problem: Problem, fit: Fit, plain: Fit) -> Fit:
     return min((_scored(problem, option) for option in options), key=lambda each: each.loss)
 
 
-def _kernel_from(problem: Problem, source: Fit, others: Fit) -> Array:
+def with_kernel_of(problem: Problem, source: Belief, others: Belief) -> Array:
+    """The hyperparameters of the `source` for the results, and of the `others` for the slacks and the unknowns."""
     own = problem.sizes[0]
-    return np.append(source.belief.hyperparameters[:own], others.belief.hyperparameters[own:])
+    return np.append(source.hyperparameters[:own], others.hyperparameters[own:])
 
 
 def tuned(problem: Problem, belief: Belief, evaluations: int) -> Fit:

@@ -38,9 +38,9 @@ def fit(study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learn
         hyperparameters, helps = own.prior.mean, True
         if len(own.values) > 1:
             hyperparameters, misfit = target.fine_tuned(own.kernel, own.prior, *own.seen, own.values, own.stated)
-            gain = max(own.weighing.log_odds, own.default_misfit() - misfit)
             doubted = len(own.values) - _FEWEST_TO_DOUBT
-            helps = doubted < 0 or gain > min(doubted, _CONVINCING)
+            needed = min(doubted, _CONVINCING)
+            helps = doubted < 0 or own.weighing.log_odds > needed or own.default_misfit() - misfit > needed
         if helps:
             weights[name] = hyperparameters
         findings.transfer.append(_report(lesson.report, own, helps))
