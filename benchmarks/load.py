@@ -21,6 +21,7 @@ from benchmarks.harness.served import server
 
 TARGET_SECONDS = 0.05  # for a report, at the 99th percentile
 TARGET_GROWTH = 0.02  # from the second quarter to the last; the first is for imports and caches
+TARGET_BUSY = 0.95  # of the wide loop's slots; one is empty from a run's end until its successor is chosen
 PARAMETERS = [{"name": f"x{index}", "min": 0, "max": 1} for index in range(4)]
 OBJECTIVES = [{"name": "y", "goal": "minimize"}]
 FIRST_RESULTS = 20  # so that every suggestion needs a model
@@ -57,7 +58,9 @@ def load(
     report.check(*cells, target=f"≤ {TARGET_GROWTH:.0%}", met=growth <= TARGET_GROWTH)
     report.check("Most runs in flight", f"{max(counts):,}", target=f"{runs:,}", met=max(counts) == runs)
     report.row("Time to fill the slots", f"{filled:.0f} s")
-    report.row(f"Runs in flight over the next {2 * sleep} s, mean", f"{np.mean(counts):,.0f}")
+    mean, least = float(np.mean(counts)), TARGET_BUSY * runs
+    cells = (f"Runs in flight over the next {2 * sleep} s: mean, and fewest", f"{mean:,.0f}; {min(counts):,}")
+    report.check(*cells, target=f"mean ≥ {least:,.0f}", met=mean >= least)
     report.finish()
 
 

@@ -109,6 +109,15 @@ def test_a_plate_of_96_is_diverse_after_a_batch_of_results():
     assert np.median(gaps(started(ranges("abcd"), 24).ask(96))) > 0.03
 
 
+def test_beside_a_crowd_of_pending_trials_a_batch_is_spread_and_better_than_chance():
+    study = started(ranges("abcd"), 80)
+    pending = study.ask(600, strategy="random")
+    batch = study.ask(40, pending=study.table(pending))
+    assert len(batch) == 40
+    assert min(pdist(batch).min(), cdist(batch, pending).min()) > 0.02
+    assert np.median(waves(*batch.T)) > np.quantile(waves(*pending.T), 0.9)
+
+
 def test_a_plate_of_384_is_diverse_and_all_new():
     study = started([*ranges("abc", step=0.1), {"name": "d", "choices": list("pqrs")}], 24)
     plate = study.ask(384)

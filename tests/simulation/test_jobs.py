@@ -103,6 +103,19 @@ def test_replicas_start_one_job_and_agree_on_it_until_it_is_released(cluster, re
     assert cluster.objects == {"jobs": {}, "pods": {}, "events": {}}
 
 
+def test_a_job_that_another_replica_started_takes_a_slot_until_it_ends(cluster, replica):
+    first, second = replica(), replica()
+    run = start(first)
+    until(lambda: listed(second))
+    next_run = {"id": "c-2-1", "simulator": simulator("own", code=""), "parameters": [{"name": "x", "number": 0.5}]}
+    with pytest.raises(errors.ResourceExhausted, match="slots are in use"):
+        second.call("StartRun", **next_run, group="c-", slots=1)
+    cluster.execute(run)
+    second.end(run)
+    second.call("StartRun", **next_run, group="c-", slots=1)
+    assert list(cluster.objects["jobs"]) == ["run-c-1-1", "run-c-2-1"]
+
+
 def test_a_pod_is_restricted_and_takes_the_operator_s_template(cluster, service):
     runs = [start(service, id=id, name="templated") for id in ("c-1-1", "c-1-2", "c-2-1")]
     pods = [cluster.job(run)["spec"]["template"]["spec"] for run in runs]

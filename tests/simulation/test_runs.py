@@ -5,13 +5,14 @@ import shutil
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import grpc
 import pytest
 
 from leadline import errors
 from leadline.v1 import simulation_pb2 as pb
-from tests.simulation.service import ServiceProcess, results, until
+from tests.simulation.service import ServiceProcess, results, simulator, until
 
 RESULT = """echo '{"results": {"y": 1.5}}'"""
 # Prints the ids of its supervisor, itself and a child.
@@ -214,3 +215,18 @@ def test_folders_left_by_a_crash_or_a_power_cut_are_settled(service):
     assert results(service.end("unstarted")) == {"y": 1.5}
     assert service.end("emptied").state == service.end("whole").state == pb.RUN_STATE_LOST
     assert not (runs / ".scratch-1").exists()
+
+
+def test_callers_that_race_start_no_more_runs_than_a_group_has_slots(service, tmp_path):
+    def start(run_id):
+        script = simulator("script", script=f"{gated(tmp_path / 'go')}; {RESULT}")
+        with suppress(errors.ResourceExhausted):
+            fields = {"simulator": script, "parameters": [{"name": "x", "number": 0.5}], "group": "few-", "slots": 2}
+            return service.call("StartRun", id=run_id, **fields).run.id
+
+    with ThreadPoolExecutor(8) as pool:
+        first, _ = filter(None, pool.map(start, [f"few-{n}" for n in range(8)]))
+    assert (start(first), start("few-late")) == (first, None)
+    (tmp_path / "go").touch()
+    service.end(first)
+    assert start("few-late") == "few-late"

@@ -59,27 +59,21 @@ class Balancer(Api):
 
 
 class Simulations(MockSimulations):
-    """A coordinator that thaws may start a run that the other has stored and released. Those are counted apart."""
+    """A coordinator that thaws may start a run that the other has stored and released. It counts as running."""
 
     def __init__(self):
         self.stale, self._released = [], set()
         super().__init__()
 
-    def running(self, prefix):
-        return [id for id in super().running(prefix) if id not in self._released]
-
     def StartRun(self, request):
+        answer = super().StartRun(request)
         if request.id in self._released:
             self.stale.append(request.id)
-        return super().StartRun(request)
+        return answer
 
     def ReleaseRun(self, request):
         self._released.add(request.id)
         return super().ReleaseRun(request)
-
-    def ListRuns(self, request):
-        time.sleep(0.01)  # the mock takes a stale run for one that has ended, and would answer without a pause
-        return super().ListRuns(request)
 
 
 class Rig:

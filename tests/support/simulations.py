@@ -6,6 +6,7 @@ from collections import Counter
 from leadline.errors import NotFound
 from leadline.v1 import simulation_pb2 as pb
 from leadline_services.runtime.server import Server
+from leadline_services.simulation.slots import Slots
 from tests.support.calls import named, until
 
 
@@ -17,6 +18,7 @@ class MockSimulations:
     def __init__(self):
         self._changed = threading.Condition()
         self._runs = {}
+        self._slots = Slots(lambda prefix: set(self.running(prefix)))
         self.started = {}  # every StartRun request, by id
         self.peak = Counter()  # the most runs that ran at once, by campaign uid
         self.port = 0
@@ -59,7 +61,7 @@ class MockSimulations:
         return pb.DescribeResponse(description=description)
 
     def StartRun(self, request):
-        with self._changed:
+        with self._slots.held(request), self._changed:
             self.started[request.id] = request
             run = self._runs.setdefault(request.id, pb.Run(id=request.id, state=pb.RUN_STATE_RUNNING))
             uid = request.id.partition("-")[0]

@@ -20,7 +20,7 @@ from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
 
 _CONTENDERS = 256
-_FEW_BELIEVED, _SPACING_EACH, _WIDEST_SPACING = 8, 0.002, 0.05  # in ranges, between the settings of a batch
+_FEW_BELIEVED, _SPACING_EACH, WIDEST_SPACING = 8, 0.002, 0.05  # in ranges, between the settings of a batch
 _CROWDING = 100.0
 _DRAWN_DOUBT = 0.02
 _SHYNESS = 0.7  # what each parameter at a bound takes off the logarithm
@@ -99,7 +99,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
 
     def _apart(self, points: Tensor) -> Tensor:
         """Once a large batch has believed all doubt away, its other settings would pile up on the optimum."""
-        spacing = min(_SPACING_EACH * (len(self._believed) - _FEW_BELIEVED), _WIDEST_SPACING)
+        spacing = min(_SPACING_EACH * (len(self._believed) - _FEW_BELIEVED), WIDEST_SPACING)
         return -_CROWDING * (1 - torch.cdist(points, self._believed).amin(dim=1) / spacing).clamp_min(0)
 
     def _beliefs(self, points: Tensor) -> dict[str, tuple[Tensor, Tensor]]:

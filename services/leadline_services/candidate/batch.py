@@ -7,7 +7,8 @@ import torch
 
 from leadline_services import deadline
 from leadline_services.candidate import design, latent, trust
-from leadline_services.candidate.acquisition import Acquisition
+from leadline_services.candidate.acquisition import WIDEST_SPACING, Acquisition
+from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.search import Box, rank, search
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
@@ -16,6 +17,7 @@ _MOST_SEARCHES = 24  # in one batch. Between them, the best that the last one fo
 _SHORTLIST = 128
 _CONTROL = 2  # a primed model does not choose the trial after so many, which then tells whether to trust it
 _GLOBAL_EVERY = 5  # one search in so many leaves the trust region
+_CROWD = 128  # beside so many pending trials one more tells little, so each ranking then gives one more setting
 
 
 def fill(task: Task, *, drawing: bool) -> Array:
@@ -30,17 +32,17 @@ def fill(task: Task, *, drawing: bool) -> Array:
 
     chosen: list[Array] = []
     stride, believed, ranked = math.ceil(task.count / _MOST_SEARCHES), task.pending, task.pending[:0]
-    while len(chosen) < task.count:
+    for lap in range(task.count):
         deadline.check()
         if len(believed):
             acquisition = acquisition.believing(torch.from_numpy(space.to_points(believed)))
         worth = acquisition.drawn(domain.random) if drawing else acquisition
         if is_primed and len(task.tried) + len(task.pending) + len(chosen) == _CONTROL:
             ranked = design.least_crowded(domain, np.vstack([task.tried, task.pending, *chosen]))
-        elif len(chosen) % stride and len(shortlist := domain.free(ranked[: 4 * _SHORTLIST])[:_SHORTLIST]):
+        elif lap % stride and len(shortlist := domain.free(ranked[: 4 * _SHORTLIST])[:_SHORTLIST]):
             ranked = rank(worth, domain, shortlist)
         else:
-            turn = task.step + len(chosen) // stride
+            turn = task.step + lap // stride
             if chart:
                 ranked = latent.search_in(
                     chart, worth, domain, acquisition.anchors, beyond=not (turn + 1) % _GLOBAL_EVERY
@@ -48,11 +50,22 @@ def fill(task: Task, *, drawing: bool) -> Array:
             else:
                 box = _box(task, acquisition, turn, at_once=len(task.pending) + len(chosen) + 1)
                 ranked = search(worth, domain, acquisition.anchors, box)
-        if (row := domain.first_free(ranked)) is None:
+        believed = _take(domain, ranked, min(1 + len(task.pending) // _CROWD, task.count - len(chosen)))
+        chosen.extend(believed)
+        if not len(believed) or len(chosen) == task.count:
             break
-        domain.take(believed := row)
-        chosen.append(row[0])
     return np.reshape(chosen, (-1, len(space)))
+
+
+def _take(domain: Domain, ranked: Array, most: int) -> Array:
+    """The best free rows that are not close to one another."""
+    taken, points = ranked[:0], domain.space.to_points
+    while len(taken) < most and (row := domain.first_free(ranked)) is not None:
+        domain.take(row)
+        taken, ranked = np.vstack([taken, row]), ranked[: 4 * _SHORTLIST]
+        if len(taken) < most:
+            ranked = ranked[np.linalg.norm(points(ranked) - points(row), axis=1) >= WIDEST_SPACING]
+    return taken
 
 
 def _box(task: Task, acquisition: Acquisition, turn: int, at_once: int) -> Box:

@@ -128,8 +128,9 @@ class Driver:
         return self._attempt(uid, partial(self._loop.step, uid, 0))
 
     def _plan(self, uid: str) -> None:
-        while not self._stopping.is_set() and self._attempt(uid, partial(self._loop.plan, uid)) is Next.PLAN:
-            pass
+        after = Next.PLAN
+        while after in (Next.PLAN, Next.STEP_AGAIN) and uid in self._mine and not self._stopping.is_set():
+            after = self._attempt(uid, partial(self._loop.plan, uid))
 
     def _attempt(self, uid: str, work: Callable[[], Next]) -> Next:
         self._callers.add(caller := Caller(self._stopping))

@@ -24,6 +24,7 @@ from leadline_services.coordinator.suggestions import Suggester
 # A trial that is chosen ahead knows fewer results. That pays only while choosing takes a fair share of a trial's time.
 _QUICK_SECONDS = 10.0
 _MOST_READY = 4
+_SLOTS_FOR_A_SPARE = 16  # however long trials take, as these are chosen only a sixteenth of that time early
 _MOST_IN_A_STEP = 64  # runs to start, and to collect; so a wide loop soon sees a pause, and its writes are short
 _FIRST_OF_EACH_FAMILY = 3  # these are spread out whatever the results
 
@@ -56,7 +57,8 @@ class Loop:
             self.held_up[uid] = cause
         else:
             self.held_up.pop(uid, None)
-        self._collect(uid, [run.id for run in listed if run.state in runs.ENDS][:_MOST_IN_A_STEP])
+        ended = [run.id for run in listed if run.state in runs.ENDS]
+        self._collect(uid, ended[:_MOST_IN_A_STEP])
         with self._store.read() as books:
             ledger = books.find_by_uid(uid)
             pending = ledger.trials(State.PENDING, limit=max(ledger.definition.parallel, len(listed))) if ledger else []
@@ -81,7 +83,7 @@ class Loop:
             for run_id in missing[:_MOST_IN_A_STEP]:
                 if self._is_first(run_id, began) and not self._start(ledger, wanted[run_id]):
                     return Next.STEP_AGAIN
-            if len(missing) > _MOST_IN_A_STEP:
+            if max(len(missing), len(ended)) > _MOST_IN_A_STEP:  # trials cost less when many are chosen at once
                 return Next.STEP_AGAIN
             if ledger.budget_left() and not campaign.exhausted:
                 if ledger.count(State.PENDING) < (depth := self._depth(ledger)):
@@ -119,10 +121,13 @@ class Loop:
     def _depth(self, ledger: Ledger) -> int:
         """How many trials should be pending. With one slot, each knows every result, so a seed fixes them all."""
         definition, slots = ledger.definition, ledger.definition.parallel
-        if slots == 1 or definition.guided or not definition.strategy.uses_model or ledger.campaign.uid in self._slow:
+        if slots == 1 or definition.guided or not definition.strategy.uses_model:
             return slots
+        wide = slots + slots // _SLOTS_FOR_A_SPARE
+        if ledger.campaign.uid in self._slow:
+            return wide
         opening = 0 if ledger.campaign.suggested else _FIRST_OF_EACH_FAMILY * len(definition.families)
-        return max(slots + min(slots, _MOST_READY), min(opening, ledger.budget_left() // 4))
+        return max(wide, slots + min(slots, _MOST_READY), min(opening, ledger.budget_left() // 4))
 
     def _is_first(self, run_id: str, since: float) -> bool:
         """Whether the loop's other thread has not set about starting this run since the runs were listed."""

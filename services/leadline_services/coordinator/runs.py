@@ -63,6 +63,8 @@ def start_request(
         parameters=to_values({name: value for name, value in trial.parameters.items() if name not in shaping}),
         seed=int.from_bytes(seed),
         outline=outline,
+        group=f"{uid}-",
+        slots=definition.parallel,
     )
 
 

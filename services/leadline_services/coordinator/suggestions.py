@@ -16,7 +16,7 @@ from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
 
 MOST_ATTEMPTS = 20
-_MOST_IN_A_REFILL = 64  # so that a wide loop's first runs start early, and other campaigns get at the maths between
+_MOST_IN_A_REFILL = 128  # so that a wide loop's first runs start early, and other campaigns get at the maths between
 
 
 class Suggester:

@@ -59,6 +59,9 @@ class Executor(Protocol):
 
     def status(self, run_id: str) -> Status | None: ...
 
+    def unfinished(self, prefix: str) -> set[str]:
+        """The ids with the prefix whose runs have not ended. It answers from memory."""
+
     def log(self, run_id: str) -> bytes:
         """The tail of what the run printed, no older than its last `status`."""
 

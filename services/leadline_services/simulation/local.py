@@ -87,6 +87,10 @@ class LocalExecutor:
         run = self._runs.get(run_id)
         return run.status() if run else None
 
+    def unfinished(self, prefix: str) -> set[str]:
+        with self._changed:
+            return {run_id for run_id in self._runs if run_id.startswith(prefix)} - self._ended
+
     def log(self, run_id: str) -> bytes:
         run = self._runs.get(run_id)
         return run.read(run_folder.LOG) + run.read(run_folder.SUPERVISOR_LOG) if run else b""

@@ -18,6 +18,7 @@ from leadline_services.simulation.outcome import printable
 from leadline_services.simulation.simulators import CATALOGUE
 from leadline_services.simulation.simulators.interface import Configured, Simulator
 from leadline_services.simulation.simulators.settings import Settings
+from leadline_services.simulation.slots import Slots
 from leadline_services.space import Setting, Space, to_values
 
 SERVICE = pb.DESCRIPTOR.services_by_name["SimulationService"]
@@ -47,6 +48,7 @@ class SimulationServicer:
     def __init__(self, catalogue: Mapping[str, Simulator], executor: Executor) -> None:
         self._catalogue = catalogue
         self._executor = executor
+        self._slots = Slots(executor.unfinished)
 
     def GetCatalogue(self, request: pb.GetCatalogueRequest) -> pb.GetCatalogueResponse:
         return pb.GetCatalogueResponse(
@@ -73,7 +75,8 @@ class SimulationServicer:
         fingerprint = f"{digest} {time_limit!r}"
         trial = f"{attempt[1] if (attempt := _ATTEMPT.fullmatch(run_id)) else run_id}-{digest[:12]}"
         program = replace(configured.program(setting, request.seed, outline), simulator=message.name, trial=trial)
-        status = self._executor.start(run_id, fingerprint, program, time_limit)
+        with self._slots.held(request):
+            status = self._executor.start(run_id, fingerprint, program, time_limit)
         if status.fingerprint != fingerprint:
             problem = f"run {quoted(run_id)} was started with other inputs; use another id, or release that run"
             raise AlreadyExists(problem, field="id")

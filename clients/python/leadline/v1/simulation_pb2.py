@@ -25,15 +25,15 @@ _sym_db = _symbol_database.Default()
 from leadline.v1 import space_pb2 as leadline_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cleadline/v1/simulation.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/space.proto\"\xb7\x01\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.leadline.v1.RunState\x12)\n\x07results\x18\x03 \x03(\x0b\x32\x18.leadline.v1.Measurement\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x10\n\x08progress\x18\x05 \x01(\x01\x12\x0b\n\x03log\x18\x06 \x01(\t\x12\x0f\n\x07\x64\x65tails\x18\x07 \x01(\t\x12\x13\n\x0bwaiting_for\x18\x08 \x01(\t\"\x15\n\x13GetCatalogueRequest\"I\n\x14GetCatalogueResponse\x12\x31\n\nsimulators\x18\x01 \x03(\x0b\x32\x1d.leadline.v1.SimulatorSummary\"<\n\x0f\x44\x65scribeRequest\x12)\n\tsimulator\x18\x01 \x01(\x0b\x32\x16.leadline.v1.Simulator\"J\n\x10\x44\x65scribeResponse\x12\x36\n\x0b\x64\x65scription\x18\x01 \x01(\x0b\x32!.leadline.v1.SimulatorDescription\"\xa5\x01\n\x0fStartRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\tsimulator\x18\x02 \x01(\x0b\x32\x16.leadline.v1.Simulator\x12&\n\nparameters\x18\x03 \x03(\x0b\x32\x12.leadline.v1.Value\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12%\n\x07outline\x18\x05 \x01(\x0b\x32\x14.leadline.v1.Outline\"1\n\x10StartRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.leadline.v1.Run\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x0eGetRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.leadline.v1.Run\"/\n\x0fListRunsRequest\x12\x0e\n\x06prefix\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"2\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.leadline.v1.Run\"\x1e\n\x10\x43\x61ncelRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"2\n\x11\x43\x61ncelRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.leadline.v1.Run\"\x1f\n\x11ReleaseRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x14\n\x12ReleaseRunResponse\"\x96\x01\n\x0b\x44rawRequest\x12\x0f\n\x07\x64\x65tails\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\"\n\x06\x63urves\x18\x04 \x03(\x0b\x32\x12.leadline.v1.Curve\x12\x10\n\x08quantity\x18\x05 \x01(\t\x12!\n\x05\x63hart\x18\x06 \x01(\x0b\x32\x12.leadline.v1.Chart\"\x81\x01\n\x05\x43hart\x12$\n\x04\x61xes\x18\x01 \x03(\x0b\x32\x16.leadline.v1.Parameter\x12,\n\x0bpredictions\x18\x02 \x03(\x0b\x32\x17.leadline.v1.Prediction\x12$\n\x08measured\x18\x03 \x01(\x0b\x32\x12.leadline.v1.Table\"C\n\x05\x43urve\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06trials\x18\x02 \x03(\x05\x12\x0e\n\x06values\x18\x03 \x03(\x01\x12\x0c\n\x04\x62\x65st\x18\x04 \x03(\x01\"\x1f\n\x0c\x44rawResponse\x12\x0f\n\x07picture\x18\x01 \x01(\x0c*\x7f\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x17\n\x13RUN_STATE_COMPLETED\x10\x02\x12\x14\n\x10RUN_STATE_FAILED\x10\x03\x12\x12\n\x0eRUN_STATE_LOST\x10\x04\x32\xde\x04\n\x11SimulationService\x12S\n\x0cGetCatalogue\x12 .leadline.v1.GetCatalogueRequest\x1a!.leadline.v1.GetCatalogueResponse\x12G\n\x08\x44\x65scribe\x12\x1c.leadline.v1.DescribeRequest\x1a\x1d.leadline.v1.DescribeResponse\x12G\n\x08StartRun\x12\x1c.leadline.v1.StartRunRequest\x1a\x1d.leadline.v1.StartRunResponse\x12\x41\n\x06GetRun\x12\x1a.leadline.v1.GetRunRequest\x1a\x1b.leadline.v1.GetRunResponse\x12G\n\x08ListRuns\x12\x1c.leadline.v1.ListRunsRequest\x1a\x1d.leadline.v1.ListRunsResponse\x12J\n\tCancelRun\x12\x1d.leadline.v1.CancelRunRequest\x1a\x1e.leadline.v1.CancelRunResponse\x12M\n\nReleaseRun\x12\x1e.leadline.v1.ReleaseRunRequest\x1a\x1f.leadline.v1.ReleaseRunResponse\x12;\n\x04\x44raw\x12\x18.leadline.v1.DrawRequest\x1a\x19.leadline.v1.DrawResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cleadline/v1/simulation.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/space.proto\"\xb7\x01\n\x03Run\x12\n\n\x02id\x18\x01 \x01(\t\x12$\n\x05state\x18\x02 \x01(\x0e\x32\x15.leadline.v1.RunState\x12)\n\x07results\x18\x03 \x03(\x0b\x32\x18.leadline.v1.Measurement\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12\x10\n\x08progress\x18\x05 \x01(\x01\x12\x0b\n\x03log\x18\x06 \x01(\t\x12\x0f\n\x07\x64\x65tails\x18\x07 \x01(\t\x12\x13\n\x0bwaiting_for\x18\x08 \x01(\t\"\x15\n\x13GetCatalogueRequest\"I\n\x14GetCatalogueResponse\x12\x31\n\nsimulators\x18\x01 \x03(\x0b\x32\x1d.leadline.v1.SimulatorSummary\"<\n\x0f\x44\x65scribeRequest\x12)\n\tsimulator\x18\x01 \x01(\x0b\x32\x16.leadline.v1.Simulator\"J\n\x10\x44\x65scribeResponse\x12\x36\n\x0b\x64\x65scription\x18\x01 \x01(\x0b\x32!.leadline.v1.SimulatorDescription\"\xc3\x01\n\x0fStartRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\tsimulator\x18\x02 \x01(\x0b\x32\x16.leadline.v1.Simulator\x12&\n\nparameters\x18\x03 \x03(\x0b\x32\x12.leadline.v1.Value\x12\x0c\n\x04seed\x18\x04 \x01(\x03\x12%\n\x07outline\x18\x05 \x01(\x0b\x32\x14.leadline.v1.Outline\x12\r\n\x05group\x18\x06 \x01(\t\x12\r\n\x05slots\x18\x07 \x01(\x05\"1\n\x10StartRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.leadline.v1.Run\"\x1b\n\rGetRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x0eGetRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.leadline.v1.Run\"/\n\x0fListRunsRequest\x12\x0e\n\x06prefix\x18\x01 \x01(\t\x12\x0c\n\x04wait\x18\x02 \x01(\x01\"2\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.leadline.v1.Run\"\x1e\n\x10\x43\x61ncelRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"2\n\x11\x43\x61ncelRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.leadline.v1.Run\"\x1f\n\x11ReleaseRunRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x14\n\x12ReleaseRunResponse\"\x96\x01\n\x0b\x44rawRequest\x12\x0f\n\x07\x64\x65tails\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\"\n\x06\x63urves\x18\x04 \x03(\x0b\x32\x12.leadline.v1.Curve\x12\x10\n\x08quantity\x18\x05 \x01(\t\x12!\n\x05\x63hart\x18\x06 \x01(\x0b\x32\x12.leadline.v1.Chart\"\x81\x01\n\x05\x43hart\x12$\n\x04\x61xes\x18\x01 \x03(\x0b\x32\x16.leadline.v1.Parameter\x12,\n\x0bpredictions\x18\x02 \x03(\x0b\x32\x17.leadline.v1.Prediction\x12$\n\x08measured\x18\x03 \x01(\x0b\x32\x12.leadline.v1.Table\"C\n\x05\x43urve\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06trials\x18\x02 \x03(\x05\x12\x0e\n\x06values\x18\x03 \x03(\x01\x12\x0c\n\x04\x62\x65st\x18\x04 \x03(\x01\"\x1f\n\x0c\x44rawResponse\x12\x0f\n\x07picture\x18\x01 \x01(\x0c*\x7f\n\x08RunState\x12\x19\n\x15RUN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11RUN_STATE_RUNNING\x10\x01\x12\x17\n\x13RUN_STATE_COMPLETED\x10\x02\x12\x14\n\x10RUN_STATE_FAILED\x10\x03\x12\x12\n\x0eRUN_STATE_LOST\x10\x04\x32\xde\x04\n\x11SimulationService\x12S\n\x0cGetCatalogue\x12 .leadline.v1.GetCatalogueRequest\x1a!.leadline.v1.GetCatalogueResponse\x12G\n\x08\x44\x65scribe\x12\x1c.leadline.v1.DescribeRequest\x1a\x1d.leadline.v1.DescribeResponse\x12G\n\x08StartRun\x12\x1c.leadline.v1.StartRunRequest\x1a\x1d.leadline.v1.StartRunResponse\x12\x41\n\x06GetRun\x12\x1a.leadline.v1.GetRunRequest\x1a\x1b.leadline.v1.GetRunResponse\x12G\n\x08ListRuns\x12\x1c.leadline.v1.ListRunsRequest\x1a\x1d.leadline.v1.ListRunsResponse\x12J\n\tCancelRun\x12\x1d.leadline.v1.CancelRunRequest\x1a\x1e.leadline.v1.CancelRunResponse\x12M\n\nReleaseRun\x12\x1e.leadline.v1.ReleaseRunRequest\x1a\x1f.leadline.v1.ReleaseRunResponse\x12;\n\x04\x44raw\x12\x18.leadline.v1.DrawRequest\x1a\x19.leadline.v1.DrawResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'leadline.v1.simulation_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RUNSTATE']._serialized_start=1416
-  _globals['_RUNSTATE']._serialized_end=1543
+  _globals['_RUNSTATE']._serialized_start=1446
+  _globals['_RUNSTATE']._serialized_end=1573
   _globals['_RUN']._serialized_start=71
   _globals['_RUN']._serialized_end=254
   _globals['_GETCATALOGUEREQUEST']._serialized_start=256
@@ -45,33 +45,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DESCRIBERESPONSE']._serialized_start=416
   _globals['_DESCRIBERESPONSE']._serialized_end=490
   _globals['_STARTRUNREQUEST']._serialized_start=493
-  _globals['_STARTRUNREQUEST']._serialized_end=658
-  _globals['_STARTRUNRESPONSE']._serialized_start=660
-  _globals['_STARTRUNRESPONSE']._serialized_end=709
-  _globals['_GETRUNREQUEST']._serialized_start=711
-  _globals['_GETRUNREQUEST']._serialized_end=738
-  _globals['_GETRUNRESPONSE']._serialized_start=740
-  _globals['_GETRUNRESPONSE']._serialized_end=787
-  _globals['_LISTRUNSREQUEST']._serialized_start=789
-  _globals['_LISTRUNSREQUEST']._serialized_end=836
-  _globals['_LISTRUNSRESPONSE']._serialized_start=838
-  _globals['_LISTRUNSRESPONSE']._serialized_end=888
-  _globals['_CANCELRUNREQUEST']._serialized_start=890
-  _globals['_CANCELRUNREQUEST']._serialized_end=920
-  _globals['_CANCELRUNRESPONSE']._serialized_start=922
-  _globals['_CANCELRUNRESPONSE']._serialized_end=972
-  _globals['_RELEASERUNREQUEST']._serialized_start=974
-  _globals['_RELEASERUNREQUEST']._serialized_end=1005
-  _globals['_RELEASERUNRESPONSE']._serialized_start=1007
-  _globals['_RELEASERUNRESPONSE']._serialized_end=1027
-  _globals['_DRAWREQUEST']._serialized_start=1030
-  _globals['_DRAWREQUEST']._serialized_end=1180
-  _globals['_CHART']._serialized_start=1183
-  _globals['_CHART']._serialized_end=1312
-  _globals['_CURVE']._serialized_start=1314
-  _globals['_CURVE']._serialized_end=1381
-  _globals['_DRAWRESPONSE']._serialized_start=1383
-  _globals['_DRAWRESPONSE']._serialized_end=1414
-  _globals['_SIMULATIONSERVICE']._serialized_start=1546
-  _globals['_SIMULATIONSERVICE']._serialized_end=2152
+  _globals['_STARTRUNREQUEST']._serialized_end=688
+  _globals['_STARTRUNRESPONSE']._serialized_start=690
+  _globals['_STARTRUNRESPONSE']._serialized_end=739
+  _globals['_GETRUNREQUEST']._serialized_start=741
+  _globals['_GETRUNREQUEST']._serialized_end=768
+  _globals['_GETRUNRESPONSE']._serialized_start=770
+  _globals['_GETRUNRESPONSE']._serialized_end=817
+  _globals['_LISTRUNSREQUEST']._serialized_start=819
+  _globals['_LISTRUNSREQUEST']._serialized_end=866
+  _globals['_LISTRUNSRESPONSE']._serialized_start=868
+  _globals['_LISTRUNSRESPONSE']._serialized_end=918
+  _globals['_CANCELRUNREQUEST']._serialized_start=920
+  _globals['_CANCELRUNREQUEST']._serialized_end=950
+  _globals['_CANCELRUNRESPONSE']._serialized_start=952
+  _globals['_CANCELRUNRESPONSE']._serialized_end=1002
+  _globals['_RELEASERUNREQUEST']._serialized_start=1004
+  _globals['_RELEASERUNREQUEST']._serialized_end=1035
+  _globals['_RELEASERUNRESPONSE']._serialized_start=1037
+  _globals['_RELEASERUNRESPONSE']._serialized_end=1057
+  _globals['_DRAWREQUEST']._serialized_start=1060
+  _globals['_DRAWREQUEST']._serialized_end=1210
+  _globals['_CHART']._serialized_start=1213
+  _globals['_CHART']._serialized_end=1342
+  _globals['_CURVE']._serialized_start=1344
+  _globals['_CURVE']._serialized_end=1411
+  _globals['_DRAWRESPONSE']._serialized_start=1413
+  _globals['_DRAWRESPONSE']._serialized_end=1444
+  _globals['_SIMULATIONSERVICE']._serialized_start=1576
+  _globals['_SIMULATIONSERVICE']._serialized_end=2182
 # @@protoc_insertion_point(module_scope)

@@ -192,10 +192,16 @@ class StartRunRequest(_message.Message):
     PARAMETERS_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     OUTLINE_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    SLOTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """1 to 63 lower-case letters, digits and hyphens."""
     seed: _builtins.int
     """Fixes the simulator's noise."""
+    group: _builtins.str
+    """With `slots`: the start of the ids of the runs that share them."""
+    slots: _builtins.int
+    """RESOURCE_EXHAUSTED if so many of the group's runs have not ended. 0 sets no limit."""
     @_builtins.property
     def simulator(self) -> _space_pb2.Simulator: ...
     @_builtins.property
@@ -214,10 +220,12 @@ class StartRunRequest(_message.Message):
         parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
         seed: _builtins.int = ...,
         outline: _space_pb2.Outline | None = ...,
+        group: _builtins.str = ...,
+        slots: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline", "simulator", b"simulator"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "outline", b"outline", "parameters", b"parameters", "seed", b"seed", "simulator", b"simulator"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["group", b"group", "id", b"id", "outline", b"outline", "parameters", b"parameters", "seed", b"seed", "simulator", b"simulator", "slots", b"slots"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

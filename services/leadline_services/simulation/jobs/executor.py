@@ -112,6 +112,10 @@ class JobExecutor:
                 self._read_log(run)
         return self._status(run)
 
+    def unfinished(self, prefix: str) -> set[str]:
+        with self._changed:
+            return {run_id for run_id in self._runs if run_id.startswith(prefix)} - self._ended
+
     def log(self, run_id: str) -> bytes:
         run = self._runs.get(run_id)
         return run.log if run else b""
