@@ -10,11 +10,12 @@ TAG ?= 0.1.0
 BUILD = BUILDAH_LAYERS=true $(ENGINE) build --build-arg BASE=$(BASE) $(BUILD_OPTIONS)
 IMAGES := coordinator models simulation solver
 
-.PHONY: setup compiler browser postgres prometheus demo test lint stubs images test-images test-cluster
+.PHONY: setup compiler test-tools demo test lint stubs images test-images test-cluster
 
 setup: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tests/support/install-debian python3-venv ca-certificates
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[server,dev]"
 	touch $@
@@ -22,19 +23,16 @@ setup: .venv/installed
 compiler:
 	@solver_image/install-compiler
 
-browser:
+test-tools:
 	@command -v chromium >/dev/null || tests/support/install-debian chromium fonts-dejavu-core
-
-postgres:
-	@tests/support/install-postgres
-
-prometheus:
 	@command -v promtool >/dev/null || tests/support/install-debian prometheus
+	@command -v curl >/dev/null && command -v ps >/dev/null || tests/support/install-debian curl procps
+	@tests/support/install-postgres
 
 demo: setup compiler
 	$(BIN)/leadline run examples/translation.yaml --data .leadline/demo --pictures .leadline/demo
 
-test: compiler browser postgres prometheus lint breaking clients
+test: compiler test-tools lint breaking clients
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup

@@ -40,11 +40,8 @@ build/typescript/driver.mjs: tests/conformance/typescript/driver.mts $(TS)/node_
 	$(TS)/node_modules/.bin/tsc --strict --noEmitOnError --skipLibCheck --target es2022 --module nodenext \
 		--typeRoots $(TS)/node_modules/@types --types node $(@D)/driver.mts
 
-grpcurl:
-	@command -v grpcurl >/dev/null || [ -x $(GRPCURL) ] || { \
-		command -v micromamba >/dev/null || { echo "Debian has no grpcurl. Put it on the PATH" \
-			"(https://github.com/fullstorydev/grpcurl), or micromamba, which then fetches it from conda-forge." >&2; exit 1; }; \
-		micromamba create --yes --quiet --prefix "$(CURDIR)/build/grpcurl" --channel conda-forge grpcurl; }
+grpcurl: setup
+	@command -v grpcurl >/dev/null || [ -x $(GRPCURL) ] || $(BIN)/python tests/support/install_grpcurl.py "$(CURDIR)/build/grpcurl"
 
 # Messages for a language that protoc knows. PLUGIN is the path of its gRPC plugin, which adds the services.
 stubs-for: | client-tools
