@@ -12,7 +12,7 @@ _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"
 @contextmanager
 def chromium():
     path = shutil.which("chromium")
-    assert path, "Chromium is not on PATH; run `make browser`"
+    assert path, "Chromium is not on PATH; run `make test-tools`"
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=_OFFLINE) as browser:
         yield browser
 
