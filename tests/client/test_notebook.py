@@ -34,7 +34,7 @@ def test_the_plots_show_themselves(client, spec):
     campaign = client.create(spec)
     for trial in campaign.suggest(5):
         campaign.report(trial.id, {"yield": trial.parameters["temperature"], MARKUP: trial.id})
-    assert campaign.convergence()._repr_png_().startswith(b"\x89PNG")
+    assert campaign.plot_convergence()._repr_png_().startswith(b"\x89PNG")
     assert "Pareto set" in campaign.plot_pareto(format="svg")._repr_svg_()
     slices = campaign.plot_slices(format="svg")._repr_svg_()
     assert all(word in slices for word in ("temperature (°C)", "loading", "Café"))

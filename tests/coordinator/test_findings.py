@@ -110,5 +110,5 @@ def test_assessment_and_slices_find_the_parameter_that_matters(client, name):
     medians = [prediction["y"].median for prediction in cut.along["x"].predictions]
     assert medians == pytest.approx([hill(x) for x in cut.along["x"].values], abs=0.2)
     assert campaign.slices({"x": 0.8}, along="idle").through == {"x": 0.8, "idle": "a"}
-    with refused(errors.InvalidArgument, "parameters", "did you mean 'idle'"):
+    with refused(errors.InvalidArgument, "along", "did you mean 'idle'"):
         campaign.slices(along="idel")

@@ -28,10 +28,10 @@ def build(tmp_path_factory):
     with ServerProcess(tmp_path_factory.mktemp("geometry"), "geometry") as running:
         stub = GeometryServiceStub(running.channel())
 
-        def call(shape, export="", **parameters):
+        def call(shape, format="", **parameters):
             try:
                 return stub.BuildShape(
-                    pb.BuildShapeRequest(shape=shape, parameters=values(**parameters), export=export)
+                    pb.BuildShapeRequest(shape=shape, parameters=values(**parameters), format=format)
                 )
             except grpc.RpcError as failure:
                 raise status.from_rpc_error(failure) from None
@@ -110,8 +110,8 @@ def test_the_middle_of_the_radial_family_is_a_circle_and_the_symmetric_one_is_sy
 
 def test_exports_hold_the_outline(build):
     built = build("radial-gp", "coordinates", radius_2=1)
-    np.testing.assert_allclose(np.loadtxt(io.StringIO(built.exported)), points(built), atol=1e-8)
-    (polygon,) = ElementTree.fromstring(build("radial-gp", "svg", radius_2=1).exported)
+    np.testing.assert_allclose(np.loadtxt(io.StringIO(built.text)), points(built), atol=1e-8)
+    (polygon,) = ElementTree.fromstring(build("radial-gp", "svg", radius_2=1).text)
     drawn = np.array([pair.split(",") for pair in polygon.get("points").split()], dtype=float)
     np.testing.assert_allclose(drawn * [1, -1], points(built), atol=1e-5)
 
@@ -120,7 +120,7 @@ def test_exports_hold_the_outline(build):
     ("shape", "more", "field"),
     [
         ("radial", {}, "shape"),
-        ("radial-gp", {"export": "png"}, "export"),
+        ("radial-gp", {"format": "png"}, "format"),
         ("radial-gp", {"radius_8": 1}, "parameters"),
         ("radial-gp", {"radius_1": 7}, "parameters.radius_1"),
         ("radial-gp", {"radius_1": math.nan}, "parameters.radius_1"),

@@ -55,6 +55,7 @@ class MockSimulations:
             "parameters": [{"name": "x", "min": 0, "max": 1}],
             "objectives": [{"name": "y", "goal": "maximize"}],
             "results": ["z"],
+            "takes_outline": True,
         }
         if any(setting.name == "plain" for setting in request.simulator.settings):
             del description["parameters"]

@@ -177,6 +177,6 @@ class Client:
         request = api.GetOutlineRequest(
             shape=scalars.text(shape, "shape"),
             parameters=messages.write_values({} if parameters is None else parameters, {}, "parameters"),
-            export=scalars.text(format, "format"),
+            format=scalars.text(format, "format"),
         )
         return messages.read_outline(self._connection.call("GetOutline", request))

@@ -334,7 +334,7 @@ def read_slices(response: api.GetSlicesResponse) -> values.Slices:
 
 
 def read_outline(built: api.GetOutlineResponse) -> values.Outline:
-    return values.Outline(list(built.outline.x), list(built.outline.y), built.invalid, built.exported)
+    return values.Outline(list(built.outline.x), list(built.outline.y), built.invalid, built.text)
 
 
 def read_simulator(simulator: space_pb2.SimulatorSummary) -> values.Simulator:

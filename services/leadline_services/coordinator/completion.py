@@ -34,6 +34,7 @@ def completed(spec: CampaignSpec, services: Services) -> CampaignSpec:
         _take_shapes(whole, services)
     if spec.HasField("simulator"):
         described = _describe(spec.simulator, services)
+        _require_outlines_taken(spec, described)
         for (path, stated), (_, holder) in zip(_holders(spec), _holders(whole), strict=True):
             profiles.require_same_stages(stated.parameters, described.parameters, path)
             profiles.match(holder.parameters, described.parameters)
@@ -51,6 +52,14 @@ def _holders(spec: CampaignSpec) -> list[tuple[str, CampaignSpec | Family]]:
 def _describe(simulator: space_pb2.Simulator, services: Services) -> space_pb2.SimulatorDescription:
     question = simulation_pb2.DescribeRequest(simulator=simulator)
     return services.simulation.call(lambda stub: stub.Describe, question).description
+
+
+def _require_outlines_taken(spec: CampaignSpec, simulator: space_pb2.SimulatorDescription) -> None:
+    for at, family in enumerate(spec.families):
+        if family.shape and not simulator.takes_outline:
+            problem = f"{quoted(spec.simulator.name)} simulates no outline"
+            remedy = "remove the shape, or name `deposition` or a simulator of your own with `takes_outline`"
+            raise InvalidArgument(f"{problem}; {remedy}", field=f"families[{at}].shape")
 
 
 def _take_shapes(spec: CampaignSpec, services: Services) -> None:

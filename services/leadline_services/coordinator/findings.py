@@ -63,11 +63,11 @@ class Findings:
 
     def slices(self, request: api.GetSlicesRequest) -> api.GetSlicesResponse:
         campaign, dossier = self._gather(request.campaign)
-        evidence = _chosen(dossier, request.family, [*(value.name for value in request.through), *request.parameters])
+        evidence = _chosen(dossier, request.family, [*(value.name for value in request.through), *request.along])
         family, space = evidence.family, evidence.family.space
         through, axes = (
             space.read_some(request.through, "through"),
-            grids.axes(space, request.parameters, request.points, "parameters"),
+            grids.axes(space, request.along, request.points, "along"),
         )
         model = self._fit(campaign, evidence, evidence.definition.results)
         if len(through) < len(space):

@@ -379,7 +379,7 @@ class Coordinator:
         if request.campaign:
             with self._reading(request.campaign) as ledger:
                 wanted = pictures.outline_of(ledger, request.trial_id)
-        wanted.export = request.export
+        wanted.format = request.format
         built = self._services.geometry.call(lambda stub: stub.BuildShape, wanted)
         outline = None if built.invalid else built.outline
-        return api.GetOutlineResponse(outline=outline, invalid=built.invalid, exported=built.exported)
+        return api.GetOutlineResponse(outline=outline, invalid=built.invalid, text=built.text)

@@ -34,8 +34,8 @@ class Geometry:
 
     def BuildShape(self, request: api.BuildShapeRequest) -> api.BuildShapeResponse:
         space = self._space(request.shape)
-        if request.export and request.export not in exports.FORMATS:
-            raise InvalidArgument(unknown("format", request.export, exports.FORMATS), field="export")
+        if request.format and request.format not in exports.FORMATS:
+            raise InvalidArgument(unknown("format", request.format, exports.FORMATS), field="format")
         given = space.read_some(request.parameters, "parameters")
         space.require_inside(given, "parameters")
         middle = {parameter.name: (parameter.low + parameter.high) / 2 for parameter in space.parameters}
@@ -44,7 +44,7 @@ class Geometry:
             return api.BuildShapeResponse(invalid=flaw)
         return api.BuildShapeResponse(
             outline=space_pb2.Outline(x=points[:, 0].tolist(), y=points[:, 1].tolist()),
-            exported=exports.FORMATS[request.export](points) if request.export else "",
+            text=exports.FORMATS[request.format](points) if request.format else "",
         )
 
     def MatchShape(self, request: api.MatchShapeRequest) -> api.MatchShapeResponse:

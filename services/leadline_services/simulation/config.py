@@ -148,7 +148,7 @@ def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> Ow
 
 
 def _description(section: _Section, takes_outline: bool) -> space_pb2.SimulatorDescription:
-    description = space_pb2.SimulatorDescription(exact=section.get("exact", bool, False))
+    description = space_pb2.SimulatorDescription(exact=section.get("exact", bool, False), takes_outline=takes_outline)
     for key in ("parameters", "objectives"):
         for at, item in enumerate(section.get(key, list, [])):
             message = getattr(description, key).add()

@@ -45,7 +45,7 @@ class Notebook(Records, Beliefs):
         _check(format)
         self.status()
         if len(objectives := self._vocabulary.objectives) < 2:
-            raise FailedPrecondition("has one objective and so no front; use convergence()", field="campaign")
+            raise FailedPrecondition("has one objective and so no front; use plot_convergence()", field="campaign")
         figure = plots.pareto(objectives, self.trials("completed"), self.pareto(measured_only=measured_only))
         return plots.render(figure, format, title or self.name)
 

@@ -37,7 +37,7 @@ class Records(Handle):
         """The flow and the deposit at the end of a trial's simulation, as "png" or "svg"."""
         return self._draw(api.DrawPictureRequest(trial_id=scalars.whole(trial_id, "trial_id")), format, title)
 
-    def convergence(self, *, format: str = "png", title: str = "") -> Picture:
+    def plot_convergence(self, *, format: str = "png", title: str = "") -> Picture:
         """A picture of the first objective against the trial, with each family's best so far."""
         return self._draw(api.DrawPictureRequest(convergence=True), format, title)
 
@@ -49,7 +49,7 @@ class Records(Handle):
     def outline(self, trial_id: int, *, format: str = "") -> Outline:
         """The shape of a trial; with `format`, also as the text of an "svg" or of "coordinates"."""
         request = api.GetOutlineRequest(
-            campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"), export=scalars.text(format, "format")
+            campaign=self.name, trial_id=scalars.whole(trial_id, "trial_id"), format=scalars.text(format, "format")
         )
         return messages.read_outline(self._connection.call("GetOutline", request))
 

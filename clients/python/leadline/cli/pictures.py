@@ -50,7 +50,7 @@ def of_campaign(campaign: "Campaign", best: Leader | None, format: str = "png") 
         title = f"{campaign.name}: the best is trial {best.id}" + (f", of the family {best.family}" * bool(best.family))
         with contextlib.suppress(FailedPrecondition):  # its simulator has no fields
             drawn["picture"] = campaign.picture(shown.id, format=format, title=title[:200])
-    return drawn | {"convergence": campaign.convergence(format=format)}
+    return drawn | {"convergence": campaign.plot_convergence(format=format)}
 
 
 def save_in(folder: Path, name: str, drawn: dict[str, bytes]) -> dict[str, str]:

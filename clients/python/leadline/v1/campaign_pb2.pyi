@@ -138,7 +138,9 @@ class CampaignSpec(_message.Message):
     replicates: _builtins.bool
     """Whether a setting may be suggested again."""
     model: _builtins.str
-    """"gp", "hybrid" or "latent". Empty lets the server choose. "gp" makes no use of physics or of sources."""
+    """"gp", "hybrid" or "latent". Empty makes use of all that is given. "gp" leaves out the physics and the sources,
+    and "hybrid" the sources.
+    """
     strategy: _builtins.str
     """"default", "thompson" or "random". Empty means "default"."""
     exact: _builtins.bool

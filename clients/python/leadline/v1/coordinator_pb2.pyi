@@ -1702,7 +1702,7 @@ class GetSlicesRequest(_message.Message):
 
     CAMPAIGN_FIELD_NUMBER: _builtins.int
     THROUGH_FIELD_NUMBER: _builtins.int
-    PARAMETERS_FIELD_NUMBER: _builtins.int
+    ALONG_FIELD_NUMBER: _builtins.int
     POINTS_FIELD_NUMBER: _builtins.int
     FAMILY_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
@@ -1715,7 +1715,7 @@ class GetSlicesRequest(_message.Message):
         """The setting that the slices pass through. Parameters that are left out take the best trial's values."""
 
     @_builtins.property
-    def parameters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+    def along(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The parameters to vary. Empty means all."""
 
     def __init__(
@@ -1723,13 +1723,13 @@ class GetSlicesRequest(_message.Message):
         *,
         campaign: _builtins.str = ...,
         through: _abc.Iterable[_space_pb2.Value] | None = ...,
-        parameters: _abc.Iterable[_builtins.str] | None = ...,
+        along: _abc.Iterable[_builtins.str] | None = ...,
         points: _builtins.int = ...,
         family: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "family", b"family", "parameters", b"parameters", "points", b"points", "through", b"through"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["along", b"along", "campaign", b"campaign", "family", b"family", "points", b"points", "through", b"through"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2171,11 +2171,11 @@ class GetOutlineRequest(_message.Message):
     TRIAL_ID_FIELD_NUMBER: _builtins.int
     SHAPE_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
-    EXPORT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     campaign: _builtins.str
     trial_id: _builtins.int
     shape: _builtins.str
-    export: _builtins.str
+    format: _builtins.str
     """"svg" or "coordinates" to get the outline as text too."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
@@ -2188,11 +2188,11 @@ class GetOutlineRequest(_message.Message):
         trial_id: _builtins.int = ...,
         shape: _builtins.str = ...,
         parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
-        export: _builtins.str = ...,
+        format: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "export", b"export", "parameters", b"parameters", "shape", b"shape", "trial_id", b"trial_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["campaign", b"campaign", "format", b"format", "parameters", b"parameters", "shape", b"shape", "trial_id", b"trial_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -2206,9 +2206,9 @@ class GetOutlineResponse(_message.Message):
 
     OUTLINE_FIELD_NUMBER: _builtins.int
     INVALID_FIELD_NUMBER: _builtins.int
-    EXPORTED_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     invalid: _builtins.str
-    exported: _builtins.str
+    text: _builtins.str
     @_builtins.property
     def outline(self) -> _space_pb2.Outline: ...
     def __init__(
@@ -2216,11 +2216,11 @@ class GetOutlineResponse(_message.Message):
         *,
         outline: _space_pb2.Outline | None = ...,
         invalid: _builtins.str = ...,
-        exported: _builtins.str = ...,
+        text: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exported", b"exported", "invalid", b"invalid", "outline", b"outline"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["invalid", b"invalid", "outline", b"outline", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

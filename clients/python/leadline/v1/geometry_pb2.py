@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from leadline.v1 import space_pb2 as leadline_dot_v1_dot_space__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aleadline/v1/geometry.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/space.proto\"\x13\n\x11ListShapesRequest\">\n\x12ListShapesResponse\x12(\n\x06shapes\x18\x01 \x03(\x0b\x32\x18.leadline.v1.ShapeFamily\"X\n\x0bShapeFamily\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12*\n\nparameters\x18\x03 \x03(\x0b\x32\x16.leadline.v1.Parameter\"Z\n\x11\x42uildShapeRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12&\n\nparameters\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Value\x12\x0e\n\x06\x65xport\x18\x03 \x01(\t\"^\n\x12\x42uildShapeResponse\x12%\n\x07outline\x18\x01 \x01(\x0b\x32\x14.leadline.v1.Outline\x12\x0f\n\x07invalid\x18\x02 \x01(\t\x12\x10\n\x08\x65xported\x18\x03 \x01(\t\"I\n\x11MatchShapeRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12%\n\x07outline\x18\x02 \x01(\x0b\x32\x14.leadline.v1.Outline\"N\n\x12MatchShapeResponse\x12&\n\nparameters\x18\x01 \x03(\x0b\x32\x12.leadline.v1.Value\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x32\xfe\x01\n\x0fGeometryService\x12M\n\nListShapes\x12\x1e.leadline.v1.ListShapesRequest\x1a\x1f.leadline.v1.ListShapesResponse\x12M\n\nBuildShape\x12\x1e.leadline.v1.BuildShapeRequest\x1a\x1f.leadline.v1.BuildShapeResponse\x12M\n\nMatchShape\x12\x1e.leadline.v1.MatchShapeRequest\x1a\x1f.leadline.v1.MatchShapeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1aleadline/v1/geometry.proto\x12\x0bleadline.v1\x1a\x17leadline/v1/space.proto\"\x13\n\x11ListShapesRequest\">\n\x12ListShapesResponse\x12(\n\x06shapes\x18\x01 \x03(\x0b\x32\x18.leadline.v1.ShapeFamily\"X\n\x0bShapeFamily\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07summary\x18\x02 \x01(\t\x12*\n\nparameters\x18\x03 \x03(\x0b\x32\x16.leadline.v1.Parameter\"Z\n\x11\x42uildShapeRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12&\n\nparameters\x18\x02 \x03(\x0b\x32\x12.leadline.v1.Value\x12\x0e\n\x06\x66ormat\x18\x03 \x01(\t\"Z\n\x12\x42uildShapeResponse\x12%\n\x07outline\x18\x01 \x01(\x0b\x32\x14.leadline.v1.Outline\x12\x0f\n\x07invalid\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"I\n\x11MatchShapeRequest\x12\r\n\x05shape\x18\x01 \x01(\t\x12%\n\x07outline\x18\x02 \x01(\x0b\x32\x14.leadline.v1.Outline\"N\n\x12MatchShapeResponse\x12&\n\nparameters\x18\x01 \x03(\x0b\x32\x12.leadline.v1.Value\x12\x10\n\x08\x64istance\x18\x02 \x01(\x01\x32\xfe\x01\n\x0fGeometryService\x12M\n\nListShapes\x12\x1e.leadline.v1.ListShapesRequest\x1a\x1f.leadline.v1.ListShapesResponse\x12M\n\nBuildShape\x12\x1e.leadline.v1.BuildShapeRequest\x1a\x1f.leadline.v1.BuildShapeResponse\x12M\n\nMatchShape\x12\x1e.leadline.v1.MatchShapeRequest\x1a\x1f.leadline.v1.MatchShapeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,11 +41,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BUILDSHAPEREQUEST']._serialized_start=243
   _globals['_BUILDSHAPEREQUEST']._serialized_end=333
   _globals['_BUILDSHAPERESPONSE']._serialized_start=335
-  _globals['_BUILDSHAPERESPONSE']._serialized_end=429
-  _globals['_MATCHSHAPEREQUEST']._serialized_start=431
-  _globals['_MATCHSHAPEREQUEST']._serialized_end=504
-  _globals['_MATCHSHAPERESPONSE']._serialized_start=506
-  _globals['_MATCHSHAPERESPONSE']._serialized_end=584
-  _globals['_GEOMETRYSERVICE']._serialized_start=587
-  _globals['_GEOMETRYSERVICE']._serialized_end=841
+  _globals['_BUILDSHAPERESPONSE']._serialized_end=425
+  _globals['_MATCHSHAPEREQUEST']._serialized_start=427
+  _globals['_MATCHSHAPEREQUEST']._serialized_end=500
+  _globals['_MATCHSHAPERESPONSE']._serialized_start=502
+  _globals['_MATCHSHAPERESPONSE']._serialized_end=580
+  _globals['_GEOMETRYSERVICE']._serialized_start=583
+  _globals['_GEOMETRYSERVICE']._serialized_end=837
 # @@protoc_insertion_point(module_scope)

@@ -94,10 +94,10 @@ class BuildShapeRequest(_message.Message):
 
     SHAPE_FIELD_NUMBER: _builtins.int
     PARAMETERS_FIELD_NUMBER: _builtins.int
-    EXPORT_FIELD_NUMBER: _builtins.int
+    FORMAT_FIELD_NUMBER: _builtins.int
     shape: _builtins.str
     """One of the names from ListShapes."""
-    export: _builtins.str
+    format: _builtins.str
     """"svg" or "coordinates" to get the outline as text too."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[_space_pb2.Value]:
@@ -108,11 +108,11 @@ class BuildShapeRequest(_message.Message):
         *,
         shape: _builtins.str = ...,
         parameters: _abc.Iterable[_space_pb2.Value] | None = ...,
-        export: _builtins.str = ...,
+        format: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["export", b"export", "parameters", b"parameters", "shape", b"shape"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "parameters", b"parameters", "shape", b"shape"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -126,10 +126,10 @@ class BuildShapeResponse(_message.Message):
 
     OUTLINE_FIELD_NUMBER: _builtins.int
     INVALID_FIELD_NUMBER: _builtins.int
-    EXPORTED_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
     invalid: _builtins.str
     """Set instead, as "self-crossing: ...", "flat: ..." or "too thin: ..."."""
-    exported: _builtins.str
+    text: _builtins.str
     """An SVG document, or rows of x and y."""
     @_builtins.property
     def outline(self) -> _space_pb2.Outline:
@@ -140,11 +140,11 @@ class BuildShapeResponse(_message.Message):
         *,
         outline: _space_pb2.Outline | None = ...,
         invalid: _builtins.str = ...,
-        exported: _builtins.str = ...,
+        text: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outline", b"outline"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["exported", b"exported", "invalid", b"invalid", "outline", b"outline"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["invalid", b"invalid", "outline", b"outline", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -613,8 +613,11 @@ class SimulatorDescription(_message.Message):
     RESULTS_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
     CHECKS_FIELD_NUMBER: _builtins.int
+    TAKES_OUTLINE_FIELD_NUMBER: _builtins.int
     exact: _builtins.bool
     """Whether the same setting always gives the same results."""
+    takes_outline: _builtins.bool
+    """Whether it simulates the outline that a run is given. Only then may a campaign's families have shapes."""
     @_builtins.property
     def parameters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Parameter]: ...
     @_builtins.property
@@ -637,10 +640,11 @@ class SimulatorDescription(_message.Message):
         results: _abc.Iterable[_builtins.str] | None = ...,
         exact: _builtins.bool = ...,
         checks: Global___Checks | None = ...,
+        takes_outline: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "exact", b"exact", "objectives", b"objectives", "parameters", b"parameters", "results", b"results"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "exact", b"exact", "objectives", b"objectives", "parameters", b"parameters", "results", b"results", "takes_outline", b"takes_outline"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

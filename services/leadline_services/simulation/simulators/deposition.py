@@ -65,6 +65,7 @@ class Deposition:
             results=_RESULTS,
             exact=True,
             checks=_checks(settings, table),
+            takes_outline=True,
         )
 
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:

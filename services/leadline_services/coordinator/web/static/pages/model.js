@@ -47,7 +47,7 @@ function cut(parameter, slice, result, range) {
 
 // Predictions over two parameters: the median, and the width of its interval.
 async function maps(request, parameters, names, result) {
-  const { through, slices } = await call("GetSlices", { ...request, parameters: names });
+  const { through, slices } = await call("GetSlices", { ...request, along: names });
   const [across, up] = slices, others = through.filter(({ name }) => !names.includes(name));
   const settings = up.values.flatMap((y) => across.values.map((x) => ({ parameters: [...others, x, y] })));
   const estimates = estimatesOf((await call("Predict", { ...request, settings })).predictions, result);
@@ -122,7 +122,7 @@ export default async function model(root, visit) {
     trust.textContent = `Its typical error is ${words.number(assessment.error, 3)}, against ${words.number(assessment.baselineError, 3)} ` +
       `for guessing the mean. ${words.percent(assessment.coverage)} of the measurements lie in their 95% intervals.`;
     const [{ through, slices }] = await Promise.all([
-      call("GetSlices", { ...request, parameters: ranked.slice(0, MOST_SHOWN) }),
+      call("GetSlices", { ...request, along: ranked.slice(0, MOST_SHOWN) }),
       draw(shares, ...importance(assessment)), draw(fit, ...agreement(assessment)),
     ]);
     const estimates = estimatesOf(slices.flatMap(({ predictions }) => predictions), shown);
