@@ -51,6 +51,16 @@ def move_in(cli, client, table, name, options=""):
     return client.campaign(name), said[-1].stderr
 
 
+@pytest.mark.parametrize("day", ["03.03.2026", "2026-03-03", "3/3/2026 9:30"])
+def test_a_date_is_no_parameter_and_a_summary_row_is_named(cli, day):
+    rows = "".join(f"{day},{heat},XPhos,{heat / 2}\n" for heat in (40, 60, 80))
+    Path("runs.csv").write_text(f"day,heat,ligand,yield\n{rows}\nMean,,,30\n")
+    assert "line 6: has no 'heat' and no 'ligand'" in cli("init runs.csv", status=1).stderr
+    Path("runs.csv").write_text(f"day,heat,ligand,yield\n{rows}")
+    assert "day=label:day" in cli("init runs.csv").stdout
+    assert [each["name"] for each in YAML().load(Path("runs.yaml"))["parameters"]] == ["heat", "ligand"]
+
+
 def test_a_workbook_is_read_as_it_looks(campaign, cli):
     rows = [
         ["Screen of March"],
@@ -251,3 +261,18 @@ def test_choices_that_differ_only_in_case_are_pointed_out_and_can_be_merged(cli,
     campaign = client.create("draft.yaml")
     cli(f"import {name} runs.csv")
     assert [trial.parameters["ligand"] for trial in campaign.trials()] == ["XPhos", "XPhos", "SPhos", "SPhos"]
+
+
+def test_words_among_numbers_are_named_and_then_read_as_their_owner_says(cli, client, name):
+    rows = ["rt,-,12%", "40,LiCl,n.d.", "60,-,48%", "80,-,<=5", "90,LiCl,N.D.", "100,-,63%", "110,-,-", "120,-,9%"]
+    Path("runs.csv").write_text("\n".join(["heat,additive,yield,purity", *(f"{row},99" for row in rows)]))
+    assert "line 2, heat: 'rt' is not a number" in cli("init runs.csv", status=1).stderr
+    refusal = cli("init runs.csv --replace rt=22 --replace -=", status=1).stderr
+    assert "line 3, yield: 'n.d.' is not a number" in refusal
+    assert "--replace n.d.=0 reads it as 0, and --replace n.d.= as not measured. The column also has '<=5'\n" in refusal
+    campaign, _ = move_in(
+        cli, client, "runs.csv", name, "--replace rt=22 --replace n.d.=0 --replace -= --replace <=5=2.5"
+    )
+    trials = campaign.trials()
+    assert trials[0].parameters == {"heat": 22, "additive": "-"}
+    assert [trial.results.get("yield") for trial in trials] == [12, 0, 48, 2.5, 0, 63, None, 9]

@@ -21,6 +21,7 @@ _MOST_LEVELS = 8
 _USES_OF_A_LEVEL = 3  # on average; with fewer, the numbers are just some points of a range
 _LOG_RATIO = 100
 _SPREAD = re.compile(r".*(std|stdev|[ _]sd)|sd")
+_DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](19|20)\d\d)([ T]\d\d?:.*)?")
 _OUTCOME = re.compile(r"(.*[ _])?(yield|objective|score|loss)")
 _UNWANTED = re.compile(r"(.*[ _])?(loss|error|rmse|mse|cost|impurity|waste|drag|degradation)([ _].*)?")
 
@@ -43,7 +44,9 @@ class Column:
         if not self.filled or headings.ID.fullmatch(fold(self.name)):
             return True
         return not self.numeric and (
-            None in self.cells or 2 * len(set(map(fold, self.cells))) > max(len(self.cells), 2)
+            None in self.cells
+            or 2 * len(set(map(fold, self.cells))) > max(len(self.cells), 2)
+            or all(map(_DATE.fullmatch, self.cells))
         )
 
 
@@ -67,6 +70,7 @@ def infer(
     results: Collection[str] = (),
     ignore: Collection[str] = (),
     decimal: str | None = None,
+    replace: Mapping[str, float | None] | None = None,
 ) -> Draft:
     """`goals`, `parameters` and `results` name columns whose role is not to be guessed."""
     written = reader.read(path, [*goals, *parameters, *results, *ignore])
@@ -76,7 +80,7 @@ def infer(
     sheet = studies.translated(written) if is_study else written
     ignored = {fold(name) for name in ignore}
     kept = [at for at, name in enumerate(written.names) if fold(name) not in ignored and not _is_own(sheet, at)]
-    found = _columns(sheet, written.names, kept, is_study, decimal)
+    found = _columns(sheet, written.names, kept, is_study, decimal, columns.replacements(replace))
     draft = Draft(len(sheet.lines), units={each.name: each.unit for each in found}, needless=[*ignore])
     if layout.SOURCE not in sheet.names:  # an import would take them for the ids of its own trials
         draft.needless += [name for name in sheet.names if fold(name) == layout.TRIAL and fold(name) not in ignored]
@@ -97,7 +101,7 @@ def infer(
         described, inputs, free = key, [key.name], [each for each in free if not each.numeric]
         draft.guesses.append(f"took the numbers for descriptors of {quoted(key.name)}, being too many for parameters")
     else:
-        inputs += _guess_roles(draft, found, free, guess_inputs=not parameters)
+        inputs += _guess_roles(draft, sheet, found, free, guess_inputs=not parameters)
     if not draft.objectives:
         draft.objectives = {"result": "maximize"}
         draft.guesses.append("no column holds a result, so the objective is called 'result' and the rows are to be run")
@@ -139,12 +143,20 @@ def _is_own(sheet: Sheet, at: int) -> bool:
     return name in (layout.TRIAL, layout.REASON, *exported) or name.startswith((layout.LABEL, layout.ACTUAL, layout.SD))
 
 
-def _columns(sheet: Sheet, written: list[str], kept: list[int], is_study: bool, decimal: str | None) -> list[Column]:
+def _columns(
+    sheet: Sheet,
+    written: list[str],
+    kept: list[int],
+    is_study: bool,
+    decimal: str | None,
+    replaced: columns.Replacements,
+) -> list[Column]:
     columns.require_distinct(sheet, {at: fold(sheet.names[at]) for at in kept})
     # A stray word among numbers is a slip, which is named; but a study's choices may well be 1, 2 and "auto".
     test = columns.only_numbers if is_study else columns.mostly_numbers
-    numeric = [at for at in kept if test(sheet.columns[at]) and not headings.ID.fullmatch(fold(written[at]))]
-    numbers, found = columns.read_numbers(sheet, numeric, decimal), []
+    unreplaced = {at: [cell for cell in sheet.columns[at] if not replaced or fold(cell) not in replaced] for at in kept}
+    numeric = [at for at in kept if test(unreplaced[at]) and not headings.ID.fullmatch(fold(written[at]))]
+    numbers, found = columns.read_numbers(sheet, numeric, decimal, replaced), []
     for at, (name, unit) in zip(kept, headings.bare([sheet.names[at] for at in kept]), strict=True):
         cells: list[Any] = [unicodedata.normalize("NFC", text) or None for text in sheet.columns[at]]
         if at in numbers:
@@ -163,7 +175,9 @@ def _named(found: list[Column], name: str, path: Path, *, measured: bool = False
     raise InvalidArgument(unknown("column", name, [column.name for column in found]), field=str(path))
 
 
-def _guess_roles(draft: Draft, found: list[Column], free: list[Column], *, guess_inputs: bool) -> list[str]:
+def _guess_roles(
+    draft: Draft, sheet: Sheet, found: list[Column], free: list[Column], *, guess_inputs: bool
+) -> list[str]:
     """Tables have their settings first. Adds the objective and the results to the draft, and gives the parameters."""
     measurable = [each for each in free if each.numeric and not each.is_remark]
     if not draft.objectives:
@@ -176,12 +190,24 @@ def _guess_roles(draft: Draft, found: list[Column], free: list[Column], *, guess
     first = next((at for at, each in enumerate(found) if each.name in draft.objectives), 0)
     before = {each.name for each in found[:first] or found}
     rest = [each for each in free if each.name not in draft.objectives]
-    whole = [each for each in rest if guess_inputs and each.name in before and None not in each.cells]
+    leading = [each for each in rest if guess_inputs and each.name in before]
+    _refuse_summary_rows(sheet, leading)
+    whole = [each for each in leading if None not in each.cells]
     inputs = [each.name for each in whole if not each.is_remark] or [each.name for each in whole]
     if others := [each.name for each in measurable if each.name not in (*inputs, *draft.objectives)]:
         draft.results += others
         draft.guesses.append(f"took for other results: {', '.join(map(quoted, others))}")
     return inputs
+
+
+def _refuse_summary_rows(sheet: Sheet, leading: list[Column]) -> None:
+    """A mean or a footnote below the table would leave a blank in each parameter, and so hide them all."""
+    rows = range(len(sheet.lines))
+    bare = [row for row in rows if sum(each.cells[row] is not None for each in leading) <= 1]
+    hidden = [quoted(each.name) for each in leading if bare == [row for row in rows if each.cells[row] is None]]
+    if len(hidden) > 1 and 0 < len(bare) < len(rows) / 2:
+        problem = f"has no {hidden[0]} and no {hidden[1]}; fill it in, or remove it if it is a summary or a note"
+        raise InvalidArgument(problem, field=files.place(sheet.path, sheet.lines[bare[0]]))
 
 
 def _declare(draft: Draft, inputs: list[Column], sheet: Sheet, is_study: bool) -> None:
