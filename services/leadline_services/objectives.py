@@ -81,8 +81,8 @@ def contenders(merits: Array, most: int) -> Indices:
 
 
 def record_holders(merits: Array) -> Indices:
-    """For each of some merits [n], the index of the best up to it. Of equals, the latest."""
-    is_record = merits == np.maximum.accumulate(merits)
+    """For each of some merits [n], the index of the best up to it. Of equals, the earliest."""
+    is_record = merits > np.maximum.accumulate(np.append(-np.inf, merits))[:-1]
     return np.asarray(np.maximum.accumulate(np.where(is_record, np.arange(len(merits)), 0)))
 
 

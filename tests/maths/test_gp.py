@@ -108,7 +108,7 @@ def test_botorchs_acquisition_functions_take_the_posterior(posterior):
 
 def test_the_misfit_is_the_gaussian_density_and_its_gradient_matches_differences(observations):
     layout = layout_of(MIXED)
-    x, start = torch.from_numpy(observations.points), evidence.Prior(layout).mean + 0.3
+    x, start = torch.from_numpy(observations.points), evidence.Hyperprior(layout).mean + 0.3
 
     def density(hyperparameters):
         covariance = Kernel(layout, torch.from_numpy(hyperparameters[:-1]))(x).to_dense().numpy()

@@ -85,7 +85,7 @@ def test_the_likelihood_is_the_conditional_one_and_its_slope_is_right():
     model = fit(ranges("xt"), points, {"u": values}, "at(d(u, x), x == 0) == k * (t + 1)", unknowns=unknowns)
     problem = hybrid.problem_of(fitted.load(model, "").data.study())
     start = problem.prior_mean.copy()
-    start[problem.sizes[0]] = -4  # slack enough for dense linear algebra to be exact
+    start[problem.sizes.kernels] = -4  # slack enough for dense linear algebra to be exact
     belief = tuning.linearised(problem, Belief(start, {}, {}), [0])
     system = System(problem, belief, torch.tensor(start, requires_grad=True))
     covariance, targets = (system.covariance + system.noises.diag()).detach().numpy(), system.targets.detach().numpy()

@@ -12,17 +12,18 @@ from torch import Tensor
 from leadline_services import objectives
 from leadline_services.candidate.domain import Domain
 from leadline_services.candidate.feasibility import Viable, log_feasible
-from leadline_services.candidate.improvement import Improvement, Scale
+from leadline_services.candidate.improvement import Belief, Improvement, Scale
 from leadline_services.constraints import Constraints
 from leadline_services.models.fitted import Fitted
 from leadline_services.models.interface import Posterior
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
 
-_CONTENDERS = 256
-_FEW_BELIEVED, _SPACING_EACH, WIDEST_SPACING = 8, 0.002, 0.05  # in ranges, between the settings of a batch
-_CROWDING = 100.0
-_DRAWN_DOUBT = 0.02
+_CONTENDERS = 256  # trials that are predicted, to find the best
+_FEW_BELIEVED = 8  # the settings of a larger batch keep a distance
+_SPACING_EACH, WIDEST_SPACING = 0.002, 0.05  # that distance in ranges: for each further setting, and at most
+_CROWDING = 100.0  # the barrier's height where a setting repeats a believed one
+_DRAWN_DOUBT = 0.02  # the standard deviation that is left to a drawn function
 _SHYNESS = 0.7  # what each parameter at a bound takes off the logarithm
 _LIKELY = np.log(0.4)  # a result on the very edge of a constraint has an even chance
 
@@ -58,7 +59,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         """Points [m, 1, d] to [m]."""
         points = X.squeeze(-2)
         beliefs = self._beliefs(points)
-        return self._hedged(self._improvement([beliefs[scale.goal.name] for scale in self._scales]), beliefs, points)
+        return self._penalised(self._improvement([beliefs[scale.goal.name] for scale in self._scales]), beliefs, points)
 
     def drawn(self, random: np.random.Generator) -> Callable[[Tensor], Tensor]:
         """The same, as if each objective were all but known to be one function that is drawn from its model."""
@@ -68,7 +69,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
             points = X.squeeze(-2)
             known = [(function(points)[:, 0], torch.full_like(points[:, 0], _DRAWN_DOUBT)) for function in functions]
             beliefs = self._beliefs(points) if self._constraints.on_results else {}
-            return self._hedged(self._improvement(known), beliefs, points)
+            return self._penalised(self._improvement(known), beliefs, points)
 
         return worth
 
@@ -77,7 +78,8 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         chance = torch.from_numpy(self._standing(points)[1])
         return torch.gt(chance + self._viable(points) if self._viable else chance, _LIKELY)
 
-    def _hedged(self, worth: Tensor, beliefs: Mapping[str, tuple[Tensor, Tensor]], points: Tensor) -> Tensor:
+    def _penalised(self, worth: Tensor, beliefs: Mapping[str, Belief], points: Tensor) -> Tensor:
+        """Less what speaks against each point: constraints, bounds, failures and the rest of the batch."""
         if self._constraints.on_results:
             worth = worth + self._log_feasible(beliefs, points)
         if self._shyness is not None:
@@ -102,13 +104,13 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         spacing = min(_SPACING_EACH * (len(self._believed) - _FEW_BELIEVED), WIDEST_SPACING)
         return -_CROWDING * (1 - torch.cdist(points, self._believed).amin(dim=1) / spacing).clamp_min(0)
 
-    def _beliefs(self, points: Tensor) -> dict[str, tuple[Tensor, Tensor]]:
+    def _beliefs(self, points: Tensor) -> dict[str, Belief]:
         moments = {name: posterior.moments(points) for name, posterior in self._posteriors.items()}
         return {
             name: (mean, variance.sqrt() * self._doubt.get(name, 1.0)) for name, (mean, variance) in moments.items()
         }
 
-    def _log_feasible(self, beliefs: Mapping[str, tuple[Tensor, Tensor]], points: Tensor) -> Tensor:
+    def _log_feasible(self, beliefs: Mapping[str, Belief], points: Tensor) -> Tensor:
         warps = {name: posterior.warp for name, posterior in self._posteriors.items()}
         return log_feasible(self._constraints, warps, beliefs, points)
 

@@ -18,7 +18,7 @@ _LISTABLE = 4 * limits.TRIALS
 _SMALL = 4_096  # a grid of this size is listed at once
 _DRAWS = 1_024  # at least, and as many times over, before a constrained space counts as exhausted
 _ATTEMPTS = 4
-_SWEEPS, _LONGEST_WALK = 8, 200
+_SWEEPS, _LONGEST_WALK = 8, 200  # a walk's steps for each parameter, and in all
 _ALONE = 0.25  # the share of a walk's steps that move one parameter, at least
 
 
@@ -36,7 +36,7 @@ class Domain:
         replicates: bool = False,
     ) -> None:
         self.space, self.constraints, self.random = constraints.space, constraints, random
-        self._held, self._candidates, self._replicates = held, candidates, replicates
+        self.held, self._candidates, self._replicates = held, candidates, replicates
         self._shared = list(self.space.shared)
         self._taken = set() if replicates else set(self.space.keys(taken))
 
@@ -45,22 +45,19 @@ class Domain:
         if not self._replicates:
             self._taken.update(self.space.keys(rows))
         shared = self._shared
-        if len(rows) and np.isnan(self._held[shared]).any():
-            self._held = self._held.copy()
-            self._held[shared] = rows[0, shared]
+        if len(rows) and np.isnan(self.held[shared]).any():
+            self.held = self.held.copy()
+            self.held[shared] = rows[0, shared]
             for derived in ("listed", "_repair", "_slice"):
                 vars(self).pop(derived, None)
 
     def unshare(self) -> None:
+        """Lets the rows that are taken differ in the shared parameters too."""
         self._shared = []
-
-    @property
-    def held(self) -> Array:
-        return self._held
 
     def free(self, rows: Array) -> Array:
         """The rows that are not taken and have the held values, each once, in their order."""
-        rows = rows[(np.isnan(self._held) | (rows == self._held)).all(axis=1)]
+        rows = rows[(np.isnan(self.held) | (rows == self.held)).all(axis=1)]
         first: dict[bytes, int] = {}
         for at, key in enumerate(self.space.keys(rows)):
             if key not in self._taken:
@@ -108,16 +105,16 @@ class Domain:
 
     @cached_property
     def _repair(self) -> Repair:
-        return Repair(self.constraints, ~np.isnan(self._held))
+        return Repair(self.constraints, ~np.isnan(self.held))
 
     @cached_property
     def _slice(self) -> Space:
         """The space with each held parameter at its one value."""
-        pairs = zip(self.space.parameters, self._held.tolist(), strict=True)
+        pairs = zip(self.space.parameters, self.held.tolist(), strict=True)
         return Space(tuple(p if math.isnan(v) else Listed(p.name, v, v, False, (v,)) for p, v in pairs))
 
     def _hold(self, rows: Array) -> Array:
-        return np.where(np.isnan(self._held), rows, self._held)
+        return np.where(np.isnan(self.held), rows, self.held)
 
     def _allowed(self, rows: Array) -> Array:
         return np.compress(self.constraints.allow(rows) & (self._hold(rows) == rows).all(axis=1), rows, axis=0)

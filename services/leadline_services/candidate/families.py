@@ -15,7 +15,7 @@ from leadline_services import objectives
 from leadline_services.candidate.task import Task
 from leadline_services.parameters import Array
 
-_DRAWS, _POOL = 128, 64
+_DRAWS, _POOL = 128, 64  # functions from each model, and the settings that each is maximised over
 _FEWEST_TO_DRAW = 3  # results
 _ALLOWANCE = 0.5  # its mean after one trial, in spreads of the family's results
 _OWN, _OTHERS, _BETWEEN = 0.6, 0.3, 0.1  # that spread's shares: its own, the mean family's, and that of all results
@@ -40,7 +40,7 @@ def share(
         for _ in range(left):
             heights = random.random(len(tasks))
             if contest:
-                owed = tried < max(int(tried.mean()).bit_length() - 1, 1)
+                owed = tried < max(int(tried.mean()).bit_length() - 1, 1)  # log₂ of the mean, rounded down
                 heights = contest.heights(tried)[:, random.integers(_DRAWS)] + 2 * _DECISIVE * owed
             winners.append(int(np.where(has_more, heights, -np.inf).argmax()))
             tried[winners[-1]] += 1

@@ -19,11 +19,11 @@ from leadline_services.models.interface import Posterior
 from leadline_services.models.warps import Warp
 
 _CERTAIN = 1e6  # standard deviations from an edge
-_UNDEFINED = -30.0
+_UNDEFINED = -30.0  # the score where a condition has no value, as under the root of a negative number
 # A design is tried if it works with a probability of Φ(edge) or more. The edge rises with the share that has failed.
 _FAILED_SHARES, _EDGES = (0.05, 0.28), (-0.3, 1.0)
-_BELOW_USUAL = 0.6
-_STEEPNESS = 8.0
+_BELOW_USUAL = 0.6  # how far the edge stays below the median probit of the designs that worked
+_STEEPNESS = 8.0  # of the barrier at the edge
 
 
 def log_feasible(
@@ -70,10 +70,8 @@ class _Scorer:
 
         The margin is taken as Gaussian, with the slope that it has over one deviation towards its edge.
         """
-        names, everywhere = (
-            sorted(syntax.names(node) - self.parameters.keys()),
-            torch.ones(self.count, dtype=torch.bool),
-        )
+        names = sorted(syntax.names(node) - self.parameters.keys())
+        everywhere = torch.ones(self.count, dtype=torch.bool)
         if not names or not self.beliefs.keys() >= set(names):  # a result that is not yet measured is no obstacle
             holds = everywhere if names else everywhere & (Evaluator(self.parameters, torch).margin(node) >= 0)
             return torch.where(holds, _CERTAIN, -_CERTAIN).double(), everywhere

@@ -9,7 +9,7 @@ from leadline_services.constraints import Constraints
 from leadline_services.parameters import Array
 from leadline_services.space import Mask
 
-_HOPS, _TRIED_HOPS = 24, 16
+_HOPS, _TRIED_HOPS = 24, 16  # changes of level in a row, and those that each is chosen from
 
 
 class Repair:

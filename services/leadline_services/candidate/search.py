@@ -17,10 +17,10 @@ Worth = Callable[[Tensor], Tensor]  # points [m, 1, d] -> [m]
 _WIDE, _NEAR = 96, 128  # the pool: points all over the box, and points around the anchors
 _SHORTEST_STEP, _LONGEST_STEP = 0.003, 0.3  # from an anchor, in ranges
 _MOVED = 8  # parameters that a step changes, on average, where there are more
-_GENERATIONS, _PARENTS, _CHILDREN = 3, 8, 128
-_POLISHED, _EVALUATIONS = 4, 9
-_BLENDS, _ELITE, _MOST_RIDGES = 7, 16, 4
-_CLIMBS, _STRIDES = 4, np.geomspace(1e-3, 1, 10)
+_GENERATIONS, _PARENTS, _CHILDREN = 3, 8, 128  # of the breeding where parameters have levels
+_POLISHED, _EVALUATIONS = 4, 9  # the best points that L-BFGS-B starts from, and its evaluations of them
+_BLENDS, _ELITE, _MOST_RIDGES = 7, 16, 4  # rounds of blending for each ridge, the points blended, the ridges counted
+_CLIMBS, _STRIDES = 4, np.geomspace(1e-3, 1, 10)  # rounds along a constraint's edge, and their steps in ranges
 _SCORED_AT_ONCE = 2_048
 
 

@@ -6,12 +6,13 @@ It follows TuRBO (Eriksson et al., 2019). Its size is worked out from the order 
 import numpy as np
 
 from leadline_services.candidate.search import Box
+from leadline_services.objectives import record_holders
 from leadline_services.parameters import Array
 from leadline_services.space import Mask
 
 _START, _SMALLEST, _LARGEST = 0.8, 0.01, 1.6  # its side, in ranges
 _GAINS, _MISSES = 2, 3  # in a row, to double or halve it
-_ASPECT = 4.0
+_ASPECT = 4.0  # by how much a side may be longer or shorter than the mean one
 
 
 def region(points: Array, merits: Array, lengths: Array, numeric: Mask, at_once: int) -> Box:
@@ -20,8 +21,8 @@ def region(points: Array, merits: Array, lengths: Array, numeric: Mask, at_once:
     The more settings are tried `at_once`, the more misses it takes to shrink it.
     """
     shape = (lengths / np.exp(np.log(lengths).mean())).clip(1 / _ASPECT, _ASPECT)
-    gained = merits[1:] > np.maximum.accumulate(merits)[:-1]
-    leaders = np.maximum.accumulate(np.append(0, gained * np.arange(1, len(merits))))
+    leaders = record_holders(merits)
+    gained = np.diff(leaders) > 0
     distances = (np.abs(points[1:] - points[leaders[:-1]]) * numeric / shape).max(axis=1, initial=0)
     start = len(shape)  # the first results are a design
     reach = _side(gained[start:], distances[start:], max(_MISSES, at_once)) * shape / 2

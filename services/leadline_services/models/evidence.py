@@ -15,7 +15,8 @@ from leadline_services.parameters import Array
 # of a measured screen, and on them no two results are close enough to tell noise from roughness.
 _NOISE_IF_CONTINUOUS, _NOISE_IF_DISCRETE = (0.02, 2.0), (0.2, 0.8)
 _NOISE_BOUNDS = (1e-4, 2.0)
-_OWN_WIDTH, _COMMON_WIDTH, _FREEDOM = 0.5, 1.0, 3
+_OWN_WIDTH, _COMMON_WIDTH = 0.5, 1.0  # of the priors of each length's own factor, and of the one that they share
+_FREEDOM = 3  # degrees of freedom, of the former's Student's t
 _REACH = 6.0  # how far from its prior's mean the logarithm of a kernel's hyperparameter may go
 
 
@@ -27,7 +28,7 @@ class Targets(NamedTuple):
     share: Array
 
 
-class Prior:
+class Hyperprior:
     """Of the logarithms of the hyperparameters: the kernel's, and then the noise's standard deviation.
 
     A few results can tell how rough a function is, but hardly which parameters differ. So the lengths share a factor
@@ -61,7 +62,7 @@ class Prior:
 def tune(layout: Layout, points: Array, targets: Targets, starts: Array, evaluations: int) -> tuple[Array, Array]:
     """For each row of targets [b, n], better hyperparameters than starts [b, p], and their log density [b]."""
     features = layout.features(torch.from_numpy(points))
-    prior = Prior(layout)
+    prior = Hyperprior(layout)
 
     def loss(hyperparameters: Array) -> tuple[Array, Array]:
         value, slope = misfit(layout, features, targets, hyperparameters)

@@ -22,7 +22,6 @@ _LEAST_VARIANCE = 1e-12
 _ROUND_OFF = 1e-11  # in a covariance, as a share of it
 _BELIEVED_NOISE = 1e-8  # keeps the factor regular when a believed point repeats another
 
-
 Seen = TypeVar("Seen")
 
 
@@ -40,14 +39,25 @@ class Covariance(Protocol[Seen]):
 
 class ExactPosterior(Posterior):
     def __init__(
-        self, kernel: Covariance[Seen], known: Seen, targets: Array, noises: Array, noise: float, warp: Warp
+        self,
+        kernel: Covariance[Seen],
+        known: Seen,
+        targets: Array,
+        noises: Array,
+        noise: float,
+        warp: Warp,
+        covariance: Tensor | None = None,
     ) -> None:
-        """`noises` [n] are the variances of the targets' errors, and `noise` is that of a new one."""
+        """`noises` [n] are the variances of the targets' errors, and `noise` is that of a new one.
+
+        The `covariance` of what is known may be handed over, if it is at hand. It is overwritten.
+        """
         super().__init__()
         self.kernel: Covariance[Any] = kernel
         self.warp, self.noise, self.lengths, self._known = warp, noise, kernel.lengths, known
         self._own: Indices | slice = slice(None)
-        self._factor = factorise(kernel.between(known, known), torch.from_numpy(noises))
+        covariance = kernel.between(known, known) if covariance is None else covariance
+        self._factor = factorise(covariance, torch.from_numpy(noises))
         self._targets, self._noises = torch.from_numpy(targets), noises
         # L⁻¹ y. The mean at a point is this times L⁻¹ k, which its variance needs anyway.
         self._whitened = torch.linalg.solve_triangular(self._factor, self._targets[:, None], upper=False)[:, 0]

@@ -15,7 +15,7 @@ from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import model_pb2
 from leadline_services import catalogue, deadline, tables
 from leadline_services.models import gp, viability
-from leadline_services.models.interface import Z95, Beliefs, Kind, Observations, Posterior, Study, Weights, read, write
+from leadline_services.models.interface import Z95, Kind, Loaded, Observations, Posterior, Study, Weights, read, write
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
@@ -25,9 +25,9 @@ from leadline_services.space import Space
 
 _FEWEST = 2  # measurements of a result, for it to be modelled
 _MOST = 2_000  # that a posterior is conditioned on. Its cost grows with their cube.
-_OVERFIT = 40  # results
+_OVERFIT = 40  # results; sets how slowly the widening of `Estimates.of` fades
 _POINTS_AT_ONCE = 1024  # bounds the memory of a prediction
-_NOISY = 0.05  # the noise's standard deviation, in the result's
+_NOISY = 0.05  # a result is noisy if the noise's standard deviation is over this share of its own
 
 
 class Estimates(NamedTuple):
@@ -102,7 +102,8 @@ def fit(kinds: Sequence[str], data: Data, objectives: Sequence[Objective], earli
         start = model_pb2.Model()
     starts = {result.name: read(result.weights) for result in start.results}
     goals, model, study = {goal.name: goal for goal in objectives}, model_pb2.Model(), data.study()
-    shared, taken = {each.name: read(each.weights) for each in start.shared}, dict[str, str]()
+    shared = {each.name: read(each.weights) for each in start.shared}
+    taken: dict[str, str] = {}  # the kind of each result that is not left to the default
     for kind in kinds:
         learnt = _kind(kind).fit(study, goals, shared.get(kind, {}))
         model.shared.add(name=kind, weights=write(learnt.weights))
@@ -114,7 +115,7 @@ def fit(kinds: Sequence[str], data: Data, objectives: Sequence[Objective], earli
         elif len(observations) >= _FEWEST:
             weights = dict(gp.fit(observations, goals.get(name), starts.get(name, {})))
             if len(observations) > _MOST:
-                weights["kept"] = observations.telling(goals.get(name), _MOST).astype(float)
+                weights["kept"] = observations.informative(goals.get(name), _MOST).astype(float)
             model.results.add(name=name, weights=write(weights))
     if len(data.rows) and len(data.failed):
         model.viability.extend(write(viability.fit(data.outcomes())))
@@ -136,7 +137,7 @@ def load(message: model_pb2.Model, field: str) -> Fitted:
     physics = knowledge.of(message, results, f"{field}.physics")
     prior = message.prior if message.HasField("prior") else None
     data = Data(space, rows, results, tables.read_sds(message.data, f"{field}.data"), failed, physics, prior)
-    observations, posteriors, shared = {}, {}, dict[str, Beliefs]()
+    observations, posteriors, shared = {}, {}, dict[str, Loaded]()
     for each in message.shared:
         if each.name in kinds and any(result.kind == each.name for result in message.results):
             with _refusing(each.name, f"{field}.shared"):

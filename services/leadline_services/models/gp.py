@@ -18,14 +18,14 @@ from leadline_services.parameters import Array
 _GROWTH = 0.05, 0.2  # by this share few and many data must grow before they are tuned on again
 _MOST_TO_CHOOSE_ON, _MOST_TO_TUNE_ON = 64, 256
 _WARM_EVALUATIONS, _COLD_EVALUATIONS = 8, 24
-LEAST_NOISE = 1e-8
+LEAST_NOISE = 1e-8  # added to a stated variance, which may be 0
 _PLAIN_ODDS = 1.0  # log odds for leaving a result as it is
 
 
 def fit(observations: Observations, goal: Objective | None, earlier: Weights) -> Weights:
     """Each warp keeps hyperparameters of its own, which the next fit starts from."""
     count, tried = len(observations), warps.choices(observations.values, goal)
-    starts = np.tile(evidence.Prior(layout_of(observations.space)).mean, (len(tried), 1))
+    starts = np.tile(evidence.Hyperprior(layout_of(observations.space)).mean, (len(tried), 1))
     try:
         starts = vector(earlier, "starts", starts.size).reshape(starts.shape).copy()
         tuned_on, checksum, chosen = map(int, vector(earlier, "tuning", 3))
@@ -34,12 +34,12 @@ def fit(observations: Observations, goal: Objective | None, earlier: Weights) ->
     unchanged = tuned_on > 0 and checksum == _checksum(observations[:tuned_on])
     if not unchanged or count > tuned_on * (1 + _GROWTH[tuned_on >= _MOST_TO_CHOOSE_ON]):
         evaluations = _WARM_EVALUATIONS if unchanged and count < 1.5 * tuned_on + 1 else _COLD_EVALUATIONS
-        few = observations[observations.telling(goal, _MOST_TO_CHOOSE_ON)]
+        few = observations[observations.informative(goal, _MOST_TO_CHOOSE_ON)]
         starts, density = _tune(few, tried, starts, evaluations)
         density[0] += _PLAIN_ODDS
         chosen, tuned_on = int(np.argmax(density)), count
         if count > len(few):
-            more, winner = observations[observations.telling(goal, _MOST_TO_TUNE_ON)], slice(chosen, chosen + 1)
+            more, winner = observations[observations.informative(goal, _MOST_TO_TUNE_ON)], slice(chosen, chosen + 1)
             starts[winner], _ = _tune(more, tried[winner], starts[winner], _WARM_EVALUATIONS)
     chosen %= len(tried)
     return {
@@ -52,7 +52,7 @@ def fit(observations: Observations, goal: Objective | None, earlier: Weights) ->
 
 def load(observations: Observations, weights: Weights) -> ExactPosterior:
     layout = layout_of(observations.space)
-    prior = evidence.Prior(layout)
+    prior = evidence.Hyperprior(layout)
     hyperparameters = vector(weights, "hyperparameters", len(prior.mean)).clip(prior.low, prior.high)
     warp = Warp(*vector(weights, "warp", 4).tolist())
     with np.errstate(all="ignore"):

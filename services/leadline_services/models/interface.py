@@ -1,6 +1,7 @@
 """What a kind of model provides. A kind is a module with `fit` and `load`, named in the catalogue.
 
 It models the results that it knows something more about. The default model, `gp`, takes the others.
+docs/extending/model.md has an example.
 """
 
 from abc import abstractmethod
@@ -38,7 +39,7 @@ class Observations:
     def __getitem__(self, rows: Indices | slice) -> "Observations":
         return Observations(self.space, self.points[rows], self.values[rows], self.sds[rows])
 
-    def telling(self, goal: Objective | None, most: int) -> Indices:
+    def informative(self, goal: Objective | None, most: int) -> Indices:
         """At most so many rows: a quarter are the best, a quarter the latest, and the rest span the values."""
         if len(self) <= most:
             return np.arange(len(self))
@@ -47,7 +48,7 @@ class Observations:
         return np.union1d(kept, thinned(order[~np.isin(order, kept)], most - len(kept)))
 
 
-class Chart(Protocol):
+class LatentSpace(Protocol):
     """A few latent coordinates that are nearly all that a result depends on."""
 
     dimension: int
@@ -63,10 +64,9 @@ class Posterior(Model):  # type: ignore[misc]
     warp: Warp
     noise: float  # the variance of a new measurement around the true value
     lengths: Array  # [d]: how far each parameter moves before the result changes much
-    is_primed = (
-        False  # whether it can tell good from bad before any result. Its units mean nothing until there are two.
-    )
-    chart: Chart | None = None
+    # Whether it can tell good from bad before any result. Its units mean nothing until there are two.
+    is_primed = False
+    latent_space: LatentSpace | None = None  # to search in
 
     @property
     def num_outputs(self) -> int:
@@ -109,14 +109,14 @@ class Learnt:
     findings: model_pb2.Findings | None = None
 
 
-Beliefs = Mapping[str, tuple[Observations, Posterior]]  # by result, with the measurements that `left_out` predicts
+Loaded = Mapping[str, tuple[Observations, Posterior]]  # by result, with the measurements that `left_out` predicts
 
 
 class Kind(Protocol):
     def fit(self, study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learnt:
         """`earlier` may be empty or unsuitable."""
 
-    def load(self, study: Study, weights: Weights) -> Beliefs:
+    def load(self, study: Study, weights: Weights) -> Loaded:
         """Raises ValueError if the weights cannot be from `fit`."""
 
 

@@ -42,7 +42,6 @@ class Layout:
 
     def __init__(self, space: Space) -> None:
         self.encoding = encoding = Encoding(space)
-        self.amplitudes = tuple(AMPLITUDES)
         d, numbers, owners = len(space), max(encoding.numbers, 1), encoding.owners
         lengths = np.log(np.where(space.categorical, _CHOICE_LENGTH, _LENGTH * math.sqrt(d)))
         medians, widths = np.array(list(AMPLITUDES.values())).T
@@ -124,10 +123,8 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         frequencies[:, :_WAVES] /= np.sqrt(random.chisquare(3, _WAVES) / 3)  # Matérn's spectrum is Student's t
         amplitudes = np.sqrt(2 * np.repeat([rough[0], smooth[0]], _WAVES) / _WAVES)
         sizes = np.concatenate([amplitudes, np.ones(len(scales) - self.layout.width + 1)])
-        phases, weights = (
-            random.uniform(0, 2 * np.pi, 2 * _WAVES),
-            sizes[:, None] * random.standard_normal((len(sizes), count)),
-        )
+        phases = random.uniform(0, 2 * np.pi, 2 * _WAVES)
+        weights = sizes[:, None] * random.standard_normal((len(sizes), count))
 
         def functions(points: Embedded) -> Tensor:
             waves = torch.addmm(torch.from_numpy(phases), points.scaled, torch.from_numpy(frequencies)).cos()

@@ -12,7 +12,7 @@ from scipy import special
 
 from leadline_services.models.exact import ExactPosterior, factorise
 from leadline_services.models.interface import Observations, Weights, vector
-from leadline_services.models.kernel import Kernel, Layout, layout_of
+from leadline_services.models.kernel import AMPLITUDES, Kernel, Layout, layout_of
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Indices, thinned
 from leadline_services.parameters import Array
@@ -83,5 +83,5 @@ def _sample(count: int) -> Indices:
 
 
 def _hyperparameters(layout: Layout, amplitudes: dict[str, float], stretch: float) -> Array:
-    lengths = layout.prior_mean[: -len(layout.amplitudes)] + np.log(stretch)
-    return np.append(lengths, np.log([amplitudes.get(name, _ABSENT) for name in layout.amplitudes]))
+    lengths = layout.prior_mean[: layout.parameters] + np.log(stretch)
+    return np.append(lengths, np.log([amplitudes.get(name, _ABSENT) for name in AMPLITUDES]))

@@ -1,1 +1,1 @@
-"""The strategies. Each is a module that is named in the catalogue and has `propose(task) -> rows`."""
+"""The strategies. Each is a module with `propose(task) -> rows`; see docs/extending/strategy.md."""

@@ -11,7 +11,7 @@ from leadline_services.models.exact import ExactPosterior
 from leadline_services.models.hybrid import constants, penalty, scales, signs, tuning
 from leadline_services.models.hybrid.collocation import collocate, span_of
 from leadline_services.models.hybrid.system import Belief, Problem, System
-from leadline_services.models.interface import Beliefs, Learnt, Study, Weights, vector
+from leadline_services.models.interface import Learnt, Loaded, Study, Weights, vector
 from leadline_services.models.warps import Warp
 from leadline_services.objectives import Objective
 
@@ -23,28 +23,30 @@ def fit(study: Study, goals: Mapping[str, Objective], earlier: Weights) -> Learn
     assert study.knowledge is not None
     if sum(len(study.observations[name]) for name in study.knowledge.results) < 2:
         return Learnt()
-    few, problem = problem_of(study, _MOST_TO_TUNE_ON), problem_of(study)
+    problem = problem_of(study)
+    few = problem.cut_to(_MOST_TO_TUNE_ON)
     start, plain = earlier.get("hyperparameters", np.empty(0)), tuning.unaided(few, few.prior_mean)
     belief = tuning.screened(few, plain, start.clip(few.low, few.high) if len(start) == len(few.low) else None)
     belief = signs.imposed(problem, tuning.settled(problem, belief))
     report = physics_pb2.PhysicsReport(method=study.knowledge.method)
-    kept = predicting = belief
+    informed = predicting = System(problem, belief)
     if study.knowledge.method == "penalty" and belief.around:
         start = tuning.with_kernel_of(few, plain.belief, belief)
         hyperparameters, report.weight = penalty.tuned(few, start, belief.around)
-        kept, predicting = belief.but(hyperparameters), Belief(hyperparameters, {}, {})
-    report.constants.extend(constants.estimates(System(problem, kept)))
-    report.equations.extend(_verdicts(System(problem, predicting), kept))
+        informed = System(problem, belief.but(hyperparameters))
+        predicting = System(problem, Belief(hyperparameters, {}, {}))
+    report.constants.extend(constants.estimates(informed))
+    report.equations.extend(_verdicts(predicting, belief))
     weights = {
-        "hyperparameters": predicting.hyperparameters,
-        **{f"around {at}": each.numpy().ravel() for at, each in predicting.around.items()},
-        **{f"sites {at}": each.numpy().ravel() for at, each in predicting.sites.items()},
+        "hyperparameters": predicting.belief.hyperparameters,
+        **{f"around {at}": each.numpy().ravel() for at, each in predicting.belief.around.items()},
+        **{f"sites {at}": each.numpy().ravel() for at, each in predicting.belief.sites.items()},
     }
-    results = {probe.result for at in kept.around for probe in problem.collocations[at].statement.probes}
+    results = {probe.result for at in belief.around for probe in problem.collocations[at].statement.probes}
     return Learnt(results, weights, model_pb2.Findings(physics=report))
 
 
-def load(study: Study, weights: Weights) -> Beliefs:
+def load(study: Study, weights: Weights) -> Loaded:
     problem, around, sites = problem_of(study), dict[int, torch.Tensor](), dict[int, torch.Tensor]()
     for at, each in enumerate(problem.collocations):
         for kept, name, shape in ((around, f"around {at}", each.shape), (sites, f"sites {at}", (2, each.shape[1]))):
@@ -52,10 +54,7 @@ def load(study: Study, weights: Weights) -> Beliefs:
                 kept[at] = torch.from_numpy(vector(weights, name, shape[0] * shape[1]).reshape(shape))
     hyperparameters = vector(weights, "hyperparameters", len(problem.low)).clip(problem.low, problem.high)
     system = System(problem, Belief(hyperparameters, around, sites))
-    # The unknowns' doubt widens the belief. The targets move so that its mean stays where their estimates put it.
-    doubts = constants.sensitivities(system)
-    known, targets = replace(system.known, doubts=doubts), system.targets + doubts @ (doubts.mT @ system.solved)
-    whole = ExactPosterior(system.kernel, known, targets.numpy(), system.noises.numpy(), 0.0, Warp())
+    whole = _posterior(system)
     learnt, beliefs = problem.learnt_noises(system.hyperparameters), {}
     for at, name in enumerate(problem.knowledge.results):
         rows = system.imposed + np.flatnonzero(problem.owners == at)
@@ -64,15 +63,24 @@ def load(study: Study, weights: Weights) -> Beliefs:
     return beliefs
 
 
-def problem_of(study: Study, most: int = _MOST) -> Problem:
+def _posterior(system: System) -> ExactPosterior:
+    """Of all the results together."""
+    known, targets, covariance = system.known, system.targets, system.covariance
+    if (doubts := constants.sensitivities(system)).any():
+        # The unknowns' doubt widens the belief. The targets move so that its mean stays where their estimates put it.
+        known, covariance = replace(known, doubts=doubts), covariance + doubts @ doubts.mT
+        targets = targets + doubts @ (doubts.mT @ system.solved)
+    return ExactPosterior(system.kernel, known, targets.numpy(), system.noises.numpy(), 0.0, Warp(), covariance)
+
+
+def problem_of(study: Study) -> Problem:
     assert study.knowledge is not None
     observations = [study.observations[name] for name in study.knowledge.results]
     if sum(map(len, observations)) < 2:
         raise ValueError("has too few measurements")
     span = span_of(study.knowledge.space, np.concatenate([each.points for each in observations]))
     warps = scales.warps(study.knowledge, observations, collocate(study.knowledge, span))
-    measured = sum(len(each) > 0 for each in observations)
-    return Problem(study.knowledge, [each[each.telling(None, most // measured)] for each in observations], warps, span)
+    return Problem(study.knowledge, observations, warps, span, _MOST)
 
 
 def _verdicts(system: System, kept: Belief) -> list[physics_pb2.EquationReport]:

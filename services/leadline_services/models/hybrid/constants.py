@@ -14,10 +14,8 @@ _PRIOR_SD = RANGE / 3
 
 def sensitivities(system: System) -> Tensor:
     """[rows, unknowns]: how far each row misses when an unknown moves by its prior's standard deviation."""
-    problem, unknowns = system.problem, system.problem.sizes[2]
-    moves = (
-        _STEP * torch.eye(len(system.hyperparameters), dtype=torch.float64)[len(system.hyperparameters) - unknowns :]
-    )
+    problem, unknowns = system.problem, system.problem.sizes.unknowns
+    moves = _STEP * torch.eye(len(system.hyperparameters), dtype=torch.float64)[problem.sizes.before_unknowns :]
     result, row = torch.zeros((len(system.targets), unknowns), dtype=torch.float64), 0
     for at, factor in zip(system.belief.around, system.factors, strict=True):
         each = problem.collocations[at]

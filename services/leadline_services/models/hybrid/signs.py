@@ -35,7 +35,7 @@ def imposed(problem: Problem, belief: Belief) -> Belief:
 def _lenient(problem: Problem, belief: Belief, statements: list[int]) -> Belief:
     """An unknown that no equation estimates takes the value at which its signs ask least."""
     estimated, hyperparameters = problem.estimated(belief), belief.hyperparameters.copy()
-    for column, name in enumerate(problem.knowledge.unknowns.by_name, sum(problem.sizes[:2])):
+    for column, name in enumerate(problem.knowledge.unknowns.by_name, problem.sizes.before_unknowns):
         own = [each for at in statements if name in (each := problem.collocations[at]).statement.names]
         if name in estimated or not own:
             continue

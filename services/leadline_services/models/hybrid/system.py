@@ -7,6 +7,7 @@ joint likelihood would be dominated by the physics, which a flat function satisf
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -32,16 +33,27 @@ STEEPNESS = 3.0  # the usual ratio of a derivative to the one below
 _ROUND_OFF = 1e-10  # of a variance
 
 
-class Problem:
-    """Its hyperparameters are, for each result, the logarithms of d lengths, the amplitude and the noise; then the
-    logarithm of each statement's slack; and then each unknown's place in its range."""
+class Sizes(NamedTuple):
+    """How many hyperparameters there are of each sort, in their order."""
 
+    kernels: int  # for each result, the logarithms of d lengths, the amplitude and the noise
+    slacks: int  # the logarithm of each statement's
+    unknowns: int  # the place of each in its range
+
+    @property
+    def before_unknowns(self) -> int:
+        return self.kernels + self.slacks
+
+
+class Problem:
     def __init__(
-        self, knowledge: Knowledge, observations: Sequence[Observations], warps: Sequence[Warp], span: Span
+        self, knowledge: Knowledge, every: Sequence[Observations], warps: Sequence[Warp], span: Span, most: int
     ) -> None:
-        """The observations and warps are in the order of the knowledge's results."""
+        """The observations and warps are in the order of the knowledge's results. It keeps `most` of all together."""
         self.knowledge, self.collocations, self.warps, self.span = knowledge, collocate(knowledge, span), warps, span
-        self.observations, self.coordinates = observations, Coordinates(Encoding(knowledge.space))
+        self._every, self.coordinates = every, Coordinates(Encoding(knowledge.space))
+        share = most // sum(len(each) > 0 for each in every)
+        self.observations = observations = [each[each.informative(None, share)] for each in every]
         self.units = torch.tensor([[warp.centre, warp.scale] for warp in warps], dtype=torch.float64)
         self.owners = np.repeat(np.arange(len(warps)), list(map(len, observations)))
         self.measured = Functionals.joined(
@@ -54,15 +66,18 @@ class Problem:
         d = len(knowledge.space)
         length = (_LENGTH[0] * d**0.5, *_LENGTH[1:])
         priors = np.array([*[*[length] * d, _AMPLITUDE, _NOISE] * len(warps), *[_SLACK] * len(self.collocations)])
-        self.sizes = [len(warps) * (d + 2), len(self.collocations), len(knowledge.unknowns)]
+        self.sizes = Sizes(len(warps) * (d + 2), len(self.collocations), len(knowledge.unknowns))
         self.prior_mean, self.low, self.high = (
-            np.append(np.log(priors[:, column]), np.full(self.sizes[2], share * RANGE))
+            np.append(np.log(priors[:, column]), np.full(self.sizes.unknowns, share * RANGE))
             for column, share in ((0, 0.5), (2, 0), (3, 1))
         )
-        self.prior_widths = np.append(priors[:, 1], np.full(self.sizes[2], RANGE))
+        self.prior_widths = np.append(priors[:, 1], np.full(self.sizes.unknowns, RANGE))
+
+    def cut_to(self, most: int) -> "Problem":
+        return Problem(self.knowledge, self._every, self.warps, self.span, most)
 
     def kernel(self, hyperparameters: Tensor) -> OperatorKernel:
-        own = hyperparameters[: self.sizes[0]].reshape(len(self.warps), -1)
+        own = hyperparameters[: self.sizes.kernels].reshape(len(self.warps), -1)
         return OperatorKernel(self.coordinates, own[:, :-2], own[:, -2])
 
     def noises(self, hyperparameters: Tensor) -> Tensor:
@@ -71,10 +86,10 @@ class Problem:
         return learnt.where(self._stated.isnan(), self._stated + LEAST_NOISE)
 
     def learnt_noises(self, hyperparameters: Tensor) -> Tensor:
-        return (2 * hyperparameters[: self.sizes[0]].reshape(len(self.warps), -1)[:, -1]).exp()
+        return (2 * hyperparameters[: self.sizes.kernels].reshape(len(self.warps), -1)[:, -1]).exp()
 
     def constants(self, hyperparameters: Tensor) -> dict[str, Tensor]:
-        constants, shares = {}, hyperparameters[sum(self.sizes[:2]) :] / RANGE
+        constants, shares = {}, hyperparameters[self.sizes.before_unknowns :] / RANGE
         for unknown, share in zip(self.knowledge.unknowns.parameters, shares, strict=True):
             low, high = unknown.low, unknown.high
             constants[unknown.name] = low * (high / low) ** share if unknown.log else low + (high - low) * share
@@ -117,7 +132,7 @@ class System:
             targets.append(target + offset)
             self.factors.append(factor)
             size = sum((term.weights * STEEPNESS ** sum(term.orders)) ** 2 for term in functionals.terms)
-            slack = (2 * self.hyperparameters[problem.sizes[0] + at]).exp()
+            slack = (2 * self.hyperparameters[problem.sizes.kernels + at]).exp()
             noises.append(slack * size + (factor == 0) + 1 / precision)
         self.imposed = sum(map(len, targets))
         self.known = Functionals.joined([*parts, problem.measured])

@@ -38,9 +38,9 @@ def screened(problem: Problem, plain: Fit, earlier: Array | None) -> Belief:
     if not kept:
         return plain.belief
     fit = whole = _first(problem, plain, kept, earlier)
-    if len(problem.values) < problem.sizes[2] + _FEWEST_TO_CONTRADICT:
+    if len(problem.values) < problem.sizes.unknowns + _FEWEST_TO_CONTRADICT:
         return whole.belief
-    best, lowest, price = fit, fit.loss, 0.0
+    best, lowest, price = fit, fit.loss, 0.0  # the price is that of the equations that are dropped
     while kept:
         price += _BENEFIT_OF_DOUBT
         start = _without_suspect(problem, fit, plain)
@@ -83,11 +83,13 @@ def _first(problem: Problem, plain: Fit, kept: Collection[int], earlier: Array |
     belief = linearised(problem, plain.belief, kept)
     warm = [] if earlier is None else [_scored(problem, belief.but(earlier))]
     if warm and warm[0].loss < plain.loss:
-        return tuned(problem, warm[0].belief, _WARM_EVALUATIONS + 2 * problem.sizes[2])
+        return tuned(problem, warm[0].belief, _WARM_EVALUATIONS + 2 * problem.sizes.unknowns)
     starts = [belief.but(start) for start in (belief.hyperparameters, problem.prior_mean)]
-    scored = [_scored(problem, start) for start in ([_matched(problem, starts, plain)] if problem.sizes[2] else starts)]
+    scored = [
+        _scored(problem, start) for start in ([_matched(problem, starts, plain)] if problem.sizes.unknowns else starts)
+    ]
     start = min(scored + warm, key=lambda fit: fit.loss)
-    return tuned(problem, start.belief, _COLD_EVALUATIONS + 4 * problem.sizes[2])
+    return tuned(problem, start.belief, _COLD_EVALUATIONS + 4 * problem.sizes.unknowns)
 
 
 def _matched(problem: Problem, starts: Sequence[Belief], plain: Fit) -> Belief:
@@ -95,7 +97,7 @@ def _matched(problem: Problem, starts: Sequence[Belief], plain: Fit) -> Belief:
 
     Tuned together with wrong unknowns, the kernel would find a way round the physics instead.
     """
-    unknowns, loosening = problem.sizes[2], np.repeat([0, _LOOSER, 0], problem.sizes)
+    unknowns, loosening = problem.sizes.unknowns, np.repeat([0, _LOOSER, 0], problem.sizes)
     places = RANGE * qmc.LatinHypercube(unknowns, rng=0).random(min(_SCANNED_EACH * unknowns, _MOST_SCANNED))
 
     def best_from(places: Array) -> Fit:
@@ -104,7 +106,7 @@ def _matched(problem: Problem, starts: Sequence[Belief], plain: Fit) -> Belief:
             for start, place in zip(cycle(starts), places)
         )
         best = min(scan, key=lambda fit: fit.loss).belief
-        return _descend(problem, best, _WARM_EVALUATIONS + 2 * unknowns, held=sum(problem.sizes[:2]))
+        return _descend(problem, best, _WARM_EVALUATIONS + 2 * unknowns, held=problem.sizes.before_unknowns)
 
     found, (low, high) = best_from(places), problem.knowledge.unknowns.bounds
     # An even scan misses a value that is small for its range, and then the physics explains less than none does.
@@ -130,7 +132,7 @@ def _without_suspect(problem: Problem, fit: Fit, plain: Fit) -> Fit:
 
 def with_kernel_of(problem: Problem, source: Belief, others: Belief) -> Array:
     """The hyperparameters of the `source` for the results, and of the `others` for the slacks and the unknowns."""
-    own = problem.sizes[0]
+    own = problem.sizes.kernels
     return np.append(source.hyperparameters[:own], others.hyperparameters[own:])
 
 

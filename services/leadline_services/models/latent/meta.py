@@ -26,14 +26,18 @@ _FEWEST_FOR_NETWORK = 60  # rows, and three for each input
 _MOST_EACH, _MOST_FOR_NETWORK, _MOST_FOR_ENSEMBLE = 1_000, 30_000, 4_096  # rows
 _HELD_OUT_EVERY = 7
 _PREFERENCE = 0.9  # a more elaborate method must lower the error to this share
-_SHOWN = 0.9  # of a direction
-_RIDGE, _SAMPLES, _LONE_NOVELTY = 0.01, 256, 0.5
+_SHOWN = 0.9  # the share of a direction that the parameters in its report make up
+_SAMPLES = 256  # points, at which slopes and novelty are taken
+_RIDGE = 0.01  # keeps the covariance of alike sources invertible
+_LONE_NOVELTY = 0.5  # where a source has no other to be compared with
 
 Progress = Generator[int, None, "Option"]  # yields steps
 
 
 @dataclass(frozen=True)
 class Option:
+    """What one method makes of the sources."""
+
     method: str
     error: float
     weights: Weights

@@ -50,6 +50,7 @@ class Network:
     def bent(self, random: np.random.Generator) -> "Network":
         """An autoencoder that starts out as this projection."""
         layers = shapes(self.width, self.dimension, bent=True)
+        # The new hidden layers, "encoding" and "decoding", are random. Their outputs get weights of 0.
         added = {name: _drawn(shape, random) * name.endswith("ing") for name, shape in layers.items()}
         return Network(added | self.layers)
 

@@ -39,7 +39,7 @@ def load(space: Space, weights: Weights, count: int) -> Sources:
 
 
 class Networked:
-    """It is also the chart of its latent space."""
+    """It is also a `LatentSpace`."""
 
     def __init__(self, space: Space, weights: Weights, count: int) -> None:
         self._encoding = Encoding(space)

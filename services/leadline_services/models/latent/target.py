@@ -16,6 +16,7 @@ from torch import Tensor
 
 from leadline_services import descent
 from leadline_services.models.exact import ExactPosterior
+from leadline_services.models.gp import LEAST_NOISE
 from leadline_services.models.kernel import Embedded, Kernel
 from leadline_services.models.latent.sources import Sources
 from leadline_services.models.latent.weighing import Weighing
@@ -36,7 +37,9 @@ _DOUBTFUL = ("head", "latent", "own")
 _DOUBT = 0.1, 0.7  # its bounds
 _SCALE_DOUBT = 0.2  # with more, the search would try where the sources are worst, in case the scale is negative
 _SHIFT = 0.1  # the prior's standard deviation, in those of a latent coordinate
-_REACH, _EVALUATIONS, _WAVES = 4.0, 20, 256
+_REACH = 4.0  # how many of its prior's widths a hyperparameter may go
+_EVALUATIONS = 20
+_WAVES = 256  # in a draw
 
 
 class Seen(NamedTuple):
@@ -46,7 +49,7 @@ class Seen(NamedTuple):
     expected: Tensor  # [..., n]: the prior mean
 
 
-class Prior:
+class Hyperprior:
     def __init__(self, dimension: int, doubt: float) -> None:
         medians = [
             median * (np.clip(doubt, *_DOUBT) if name in _DOUBTFUL else 1) for name, (median, _) in _PRIORS.items()
@@ -110,7 +113,12 @@ class TargetKernel:
 
 
 def fine_tuned(
-    build: Callable[[Tensor], TargetKernel], prior: Prior, own: Embedded, codes: Tensor, values: Array, stated: Array
+    build: Callable[[Tensor], TargetKernel],
+    prior: Hyperprior,
+    own: Embedded,
+    codes: Tensor,
+    values: Array,
+    stated: Array,
 ) -> tuple[Array, float]:
     """The hyperparameters, and -log p(values) under them, less a constant. `stated` are variances, or NaN."""
 
@@ -135,7 +143,7 @@ def fine_tuned(
 
 def noises(kernel: TargetKernel, stated: Array) -> Tensor:
     given = torch.from_numpy(stated)
-    return kernel.sizes["noise"].square().where(given.isnan(), given.nan_to_num() + 1e-8)
+    return kernel.sizes["noise"].square().where(given.isnan(), given.nan_to_num() + LEAST_NOISE)
 
 
 class TargetPosterior(ExactPosterior):

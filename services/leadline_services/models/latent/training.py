@@ -17,17 +17,15 @@ _RECONSTRUCTION = 0.1  # its weight against the mean log likelihood of a row
 _SPARSITY = 3.0  # against all rows together; it shrinks directions and inputs that do not earn their place
 _ALPHAS, _BETAS = (-5.0, 7.0), (0.0, 9.0)  # bounds of the logarithms
 _TOLERANCE = 0.05  # a direction must lower the logarithm of the held-out error by more
-STRIDE = 25  # steps between two reports of progress
+_STRIDE = 25  # steps between two reports of progress
 
 
 class Tasks:
     """The rows of all tasks, one after another."""
 
     def __init__(self, inputs: Sequence[Array], values: Sequence[Array]) -> None:
-        self.inputs, self.counts = (
-            torch.from_numpy(np.concatenate(inputs)).float(),
-            torch.tensor(list(map(len, inputs))),
-        )
+        self.inputs = torch.from_numpy(np.concatenate(inputs)).float()
+        self.counts = torch.tensor(list(map(len, inputs)))
         self._present = torch.arange(int(self.counts.max())) < self.counts[:, None]
         self._places = self._present.ravel().nonzero()[:, 0]
         self.values = self.padded(torch.from_numpy(np.concatenate(values))[:, None])[..., 0]
@@ -74,8 +72,8 @@ def train(start: Trained, tasks: Tasks, steps: int, frozen: Sequence[str] = ()) 
         optimiser.step()
         for precisions, bounds in zip(model.log_precisions.detach(), (_ALPHAS, _BETAS), strict=True):
             precisions.clamp_(*bounds)
-        if not (step + 1) % STRIDE:
-            yield STRIDE
+        if not (step + 1) % _STRIDE:
+            yield _STRIDE
     return Trained(Network({name: each.detach() for name, each in layers.items()}), model.log_precisions.detach())
 
 
@@ -83,10 +81,8 @@ def _loss(model: Trained, tasks: Tasks) -> Tensor:
     network, layers = model.network, model.network.layers
     latent = network.encode(tasks.inputs)
     reconstruction = (network.decode(latent) - tasks.inputs).square().mean()
-    size = sum(
-        each.square().sum() * (0.1 if name == "second" else 1) for name, each in layers.items() if "decod" not in name
-    )
-    prior = _SPARSITY * size
+    shrunk = {name: each for name, each in layers.items() if "decod" not in name}  # the decoder predicts nothing
+    prior = _SPARSITY * sum(each.square().sum() * (0.1 if name == "second" else 1) for name, each in shrunk.items())
     return (model.heads(tasks, latent).misfit().sum() + prior) / len(latent) + _RECONSTRUCTION * reconstruction
 
 

@@ -24,9 +24,8 @@ class Weighing:
         orders = np.sign(values[first] - values[second])
         agreements = orders @ np.sign(predictions[first] - predictions[second]) / max(np.count_nonzero(orders), 1)
         precision = 1 / (_VARIETY**2 + 2 * (2 * n + 5) / (9 * n * (n - 1))) if orders.any() else 0
-        logs = precision * _RELATED * (np.array([agreements, -agreements]) - _RELATED / 2) + np.log(
-            [[1.0], [_BACKWARDS]]
-        )
+        prior_logs = np.log([[1.0], [_BACKWARDS]])
+        logs = precision * _RELATED * (np.array([agreements, -agreements]) - _RELATED / 2) + prior_logs
         total = float(logsumexp(logs))
         forwards, backwards = np.exp(logs - total)
         return Weighing(agreements, forwards - backwards, total - np.log(len(agreements) * (1 + _BACKWARDS)))
