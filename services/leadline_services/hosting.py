@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from leadline.credentials import Metadata, bearer
-from leadline.defaults import HOLDER
+from leadline.defaults import CONFIG_VARIABLE, HOLDER
 from leadline.errors import FailedPrecondition, Unavailable
 from leadline_services.coordinator.web import Site
 from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
@@ -42,10 +42,13 @@ class Folder:
         site: Site | None = None,
         database: str = "",
         access: Access = OPEN,
+        config: Path | None = None,
     ) -> None:
         self.address = self.url = ""
         self._site, self._database, self._access = site, database, access
         self._path = path.absolute()
+        named = config or os.environ.get(CONFIG_VARIABLE)
+        self._config = Path(named).expanduser().absolute() if named else None
         self._drive_loops, self._host, self._port, self._remotes = drive_loops, host, port, remotes or {}
         self._file_lock = FileLock(self._path / _LOCK_FILE, thread_local=False)
         self._thread_lock = threading.Lock()
@@ -98,10 +101,10 @@ class Folder:
         # Imported here so that a process that only connects does not pay for it.
         from leadline_services.coordinator.assembly import coordinator
 
-        if os.environ.get("LEADLINE_CONFIG") and not self._remotes.get("simulation"):
+        if self._config and not self._remotes.get("simulation"):
             from leadline_services.simulation import config
 
-            config.load()  # its reader starts only on first need, and a mistake should show now
+            config.read(self._config)  # its reader starts only on first need, and a mistake should show now
         address_file = self._path / HOLDER
         address_file.unlink(missing_ok=True)
         instance = uuid.uuid4().hex
@@ -116,6 +119,7 @@ class Folder:
                 site=self._site,
                 database=self._database,
                 access=self._access,
+                config=self._config,
             )
         )
         draft = address_file.with_suffix(".draft")

@@ -1,12 +1,14 @@
 """Each command's answer, errors and exit status."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import leadline
 from tests.support.servers import LEADLINE
 
 SETTING = "temperature=60 loading=1.5 ligand=xphos"
@@ -42,6 +44,17 @@ def test_commands_take_trials_through_their_whole_life(cli, spec, name):
     assert "1 pending, 2 completed, 1 failed, 1 lost, 1 abandoned" in cli(f"status {name}").stdout
     assert name in cli("list").stdout
     assert len(cli(f"export {name}").stdout.splitlines()) == 7
+
+
+def test_a_typed_name_may_have_any_letter_case(cli, client, spec, name):
+    campaign = client.create(spec | {"objectives": [{"name": "Yield", "goal": "maximize"}]})
+    cli(f"suggest {name} -n 2 --fix Temperature=80")
+    assert "'Yield' is given twice" in cli(f"report {name} 1 yield=1 Yield=2", status=1).stderr
+    cli(f"report {name} 1 yield=63.2 --sd YIELD=2")
+    cli(f"fail {name} 2 --actual TEMPERATURE=95")
+    reported, failed = campaign.trials()
+    assert (reported.parameters["temperature"], reported.results, reported.sds) == (80, {"Yield": 63.2}, {"Yield": 2})
+    assert (failed.state, failed.actual) == ("failed", {"temperature": 95})
 
 
 def test_a_table_has_aligned_columns_with_units(cli, campaign):
@@ -83,6 +96,7 @@ def test_deleting_asks_first(cli, campaign):
         ("import {} missing.csv", 1, "missing.csv: cannot be read"),
         ("export {} nowhere/all.csv", 1, "cannot be written"),
         ("best {} --server localhost:1 --data here", 1, "not both"),
+        ("simulators --config own.yaml", 1, "give it to `leadline serve`"),
         ("simulate park-ramires", 1, "did you mean 'park-ramirez'"),
         ("suggest {} -n 0", 2, "--count"),
     ],
@@ -102,6 +116,21 @@ def test_a_simulation_agrees_with_the_same_trial_of_a_loop(cli, loop_spec):
     words = " ".join(f"{name}={value}" for name, value in best["parameters"].items())
     assert cli.json(f"simulate park-ramirez stages=2 {words}")["results"] == best["results"]
     assert "stages=5" in cli("simulators").stdout
+
+
+def test_own_simulators_run_without_a_server(cli):
+    own = {"parameters": [{"name": "x", "min": 0, "max": 1}], "objectives": [{"name": "y", "goal": "maximize"}]}
+    own["command"] = ["echo", '{"results": {"y": 7}}']
+    Path("own.yaml").write_text(json.dumps({"simulators": {"seven": own}}))
+    loop = {"name": "own", "strategy": "random", "simulator": {"name": "seven"}, "budget": 1}
+    Path("loop.json").write_text(json.dumps(loop))
+    assert cli.json("simulate seven x=1 --data data --config own.yaml")["results"] == {"y": 7}
+    assert cli.json("run loop.json --data data --config own.yaml")["best"]["results"] == {"y": 7}
+    with leadline.local("data", config="own.yaml") as client:
+        campaign = client.campaign("own")
+        campaign.update(budget=2)
+        assert campaign.wait(30).completed == 2
+    assert "LEADLINE_CONFIG" not in os.environ
 
 
 @pytest.mark.parametrize("line", ["status", "list", "best x", "export x", "events x", "create missing.yaml"])

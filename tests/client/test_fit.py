@@ -106,3 +106,9 @@ def test_equations_name_columns_without_their_units(client):
     assert fit.predictions[0]["y"].mean == pytest.approx(np.exp(-0.8), abs=0.01)
     with pytest.raises(InvalidArgument, match="is not in 'min'"):
         client.fit(data, DECAY, at={"t (s)": [60]})
+
+
+def test_a_known_constant_is_used_and_no_column_is_taken_for_it(client):
+    physics = {"equations": ["d(y, t) == -k * y", "at(y, t == 0) == 1"], "constants": {"k": 0.8}}
+    fit = client.fit({"t (min)": T[:3], "y": Y[:3]}, physics, at={"t (min)": [2]})
+    assert fit.predictions[0]["y"].mean == pytest.approx(np.exp(-1.6), abs=0.01)

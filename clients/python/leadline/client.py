@@ -36,11 +36,20 @@ def connect(
     return Client(Address(address, Credentials(token, ca)), timeout)
 
 
-def local(folder: str | os.PathLike[str] = FOLDER, *, timeout: float | None = None) -> "Client":
-    """A client of embedded services that keep their data in `folder`. Closed loops run while it is open."""
+def local(
+    folder: str | os.PathLike[str] = FOLDER,
+    *,
+    timeout: float | None = None,
+    config: str | os.PathLike[str] | None = None,
+) -> "Client":
+    """A client of embedded services that keep their data in `folder`. Closed loops run while it is open.
+
+    `config` is the file that declares your own simulators, by default LEADLINE_CONFIG.
+    """
     import concurrent.futures.thread  # noqa: F401
 
-    client = Client(DataFolder(Path(folder).expanduser(), drive_loops=True), timeout)
+    location = DataFolder(Path(folder).expanduser(), drive_loops=True, config=Path(config) if config else None)
+    client = Client(location, timeout)
     # At exit, Python waits for thread pools before it runs `atexit`, so a stream that is still served would hang it.
     # These hooks run earlier, and in reverse order: this one before that of the pools, imported above.
     threading._register_atexit(client.close)  # type: ignore[attr-defined]

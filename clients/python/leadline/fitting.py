@@ -75,7 +75,7 @@ def _drop_units(written: api.FitTableRequest) -> None:
     """Calls a column `time (min)` just `time`, where that is how the request speaks of it."""
     physics = written.physics
     spoken = {name.strip("`") for equation in physics.equations for name in _NAME.findall(equation)}
-    spoken -= {*physics.constants, *(each.name for each in physics.unknowns)}
+    spoken -= {each.name for each in physics.constants} | {each.name for each in physics.unknowns}
     spoken |= {*written.results, *(each.name for each in (*written.parameters, *written.ranges))}
     units: dict[str, str] = {}
     for table in (written.data, written.at):

@@ -50,11 +50,11 @@ class DataFolder:
     may_be_mistyped = False
     credentials = Credentials("", "")  # the folder gives a loopback address, and the token for it
 
-    def __init__(self, path: Path, *, drive_loops: bool, pages: bool = False) -> None:
+    def __init__(self, path: Path, *, drive_loops: bool, pages: bool = False, config: Path | None = None) -> None:
         with needs_server_extra():
             from leadline_services.coordinator.web import Site
             from leadline_services.hosting import Folder
-        self._folder = Folder(path, drive_loops=drive_loops, site=Site() if pages else None)
+        self._folder = Folder(path, drive_loops=drive_loops, site=Site() if pages else None, config=config)
 
     @property
     def url(self) -> str:

@@ -34,6 +34,7 @@ def coordinator(
     site: Site | None,
     database: str,
     access: Access,
+    config: Path | None,
 ) -> Iterator[tuple[Server, str]]:
     """Serves until the block ends. Gives the server and, with a `site`, the pages' URL.
 
@@ -43,7 +44,7 @@ def coordinator(
         store = stack.enter_context(closing(Store(data, database)))
         where: dict[str, Location] = {}
         for names in _PROCESSES:
-            where |= dict.fromkeys(names, stack.enter_context(closing(Child(names, data))))
+            where |= dict.fromkeys(names, stack.enter_context(closing(Child(names, data, config))))
         where |= {
             name: stack.enter_context(closing(Remote(address, access.outgoing))) for name, address in remotes.items()
         }

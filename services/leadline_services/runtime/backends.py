@@ -13,6 +13,7 @@ import grpc
 
 from leadline import errors, patience, status
 from leadline.credentials import Credentials, Metadata
+from leadline.defaults import CONFIG_VARIABLE
 from leadline_services import deadline
 from leadline_services.runtime import INTERNAL_MESSAGE_BYTES
 from leadline_services.runtime.process import without_secrets
@@ -74,9 +75,10 @@ class Remote:
 class Child:
     """Services in a process of their own, which starts on first need, starts again if it dies, and ends with us."""
 
-    def __init__(self, services: Sequence[str], data: Path) -> None:
+    def __init__(self, services: Sequence[str], data: Path, config: Path | None = None) -> None:
         # -P: a file in the user's working folder must not shadow a library.
         self._command = [sys.executable, "-P", "-m", "leadline_services.child", str(data), *services]
+        self._variables = ONE_THREAD | SHARED_MEMORY_POOLS | ({CONFIG_VARIABLE: str(config)} if config else {})
         self._log = data / f"{services[0]}.log"
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -108,7 +110,7 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=without_secrets() | ONE_THREAD | SHARED_MEMORY_POOLS,
+                env=without_secrets() | self._variables,
                 start_new_session=True,  # Ctrl-C is for the parent, which then closes its children in order
             )
         self._remote = Future()

@@ -38,20 +38,22 @@ class Spreadsheets(Trials, Records):
         rename: Mapping[str, str] | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
+        replace: Mapping[str, float | None] | None = None,
         correct: bool = False,
         again: bool = False,
         request_id: str | None = None,
     ) -> ImportSummary:
         """Stores a filled-in plate, an export or a table of results, in CSV or .xlsx: all of it, or none.
 
-        `sheet` names one of a workbook's.
+        `sheet` names one of a workbook's. `replace` says what a text among numbers means: {"n.d.": 0, "-": None}.
         `ignore` and `rename` deal with columns that the campaign does not know. `decimal` is "." or ",". `correct`
         lets rows replace stored values. `again` adds rows without a trial id even if the same ones are stored.
         """
-        from leadline.sheets import entries, plan, reader
+        from leadline.sheets import columns, entries, plan, reader
 
         self.status()  # an update may have declared more results or choices
-        read = entries.read(reader.with_sheet(Path(path), sheet), self._vocabulary, ignore, rename or {}, decimal)
+        source, replaced = reader.with_sheet(Path(path), sheet), columns.replacements(replace)
+        read = entries.read(source, self._vocabulary, ignore, rename or {}, decimal, replaced)
         planned = plan.Plan(read, self._vocabulary, self.uid, self.trials(), self.events, correct=correct, again=again)
         stored = []
         if planned.reports or planned.additions:

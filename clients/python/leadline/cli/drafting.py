@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from leadline.cli import spreadsheets, terminal, views
+from leadline.cli.words import Many
 from leadline.errors import InvalidArgument, quoted
 
 if TYPE_CHECKING:
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 _SCHEMA_FILE = "campaign.schema.json"
 _PLAIN = re.compile(r"(?!(?:true|false|null|yes|no|on|off)$)[a-z][\w-]*(?: [\w-]+)*", re.IGNORECASE | re.ASCII)
 _WIDTH = 120
-
-Many = list[str] | None
 
 
 def schema() -> None:
@@ -45,6 +44,7 @@ def init(
     ignore: spreadsheets.Ignore = None,
     sheet: spreadsheets.SheetName = None,
     decimal: spreadsheets.DecimalMark = None,
+    replace: spreadsheets.Replace = None,
 ) -> None:
     """Draft a campaign file from a table of results."""
     from leadline.scalars import fold
@@ -55,7 +55,9 @@ def init(
         raise InvalidArgument(f"the column {quoted(twice)} is named twice; give it one role")
     goals = dict.fromkeys(maximize or (), "maximize") | dict.fromkeys(minimize or (), "minimize")
     source = reader.with_sheet(table, sheet)
-    draft = drafts.infer(source, goals, parameter or (), result or (), ignore or (), decimal)
+    draft = drafts.infer(
+        source, goals, parameter or (), result or (), ignore or (), decimal, spreadsheets.replacements(replace)
+    )
     name = name or (file or reader.locate(table)[0]).stem.strip()
     file = file or Path(re.sub(r"[^\w.-]+", "-", name) + ".yaml")
     if file.suffix.lower() not in (".yaml", ".yml"):
@@ -73,6 +75,7 @@ def init(
     remarks = [column for column in draft.labels if not headings.ID.fullmatch(fold(column))]
     options += [word for column in remarks for word in ("--rename", f"{column}=label:{column}")]
     options += ["--decimal", decimal] if decimal else []
+    options += [word for pair in replace or () for word in ("--replace", pair)]
     terminal.say(f"wrote {file}. Check it, and then:")
     for words in (["create", str(file)], ["import", name, str(source), *options], ["suggest", name]):
         terminal.say(f"  leadline {shlex.join(words)}")

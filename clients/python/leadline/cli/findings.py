@@ -8,6 +8,8 @@ from typer import Option
 from leadline.cli import model_views, terminal, views, words
 from leadline.cli.session import Session, learning
 from leadline.cli.words import CampaignName, Family, Labels, TrialId, Values
+from leadline.scalars import nearly
+from leadline.vocabulary import Vocabulary
 
 Measured = Annotated[bool, Option("--measured", help="Take each measurement at its word, and fit no model.")]
 
@@ -94,5 +96,7 @@ def slices(
     The others stay at the values given, or else at the best trial's.
     """
     with terminal.working("Fitting the model"), session.campaign(name) as campaign:
-        cut = campaign.slices(words.parameters(given, campaign.spec), along=along or (), points=points, family=family)
+        declared = Vocabulary.of(campaign.spec).parameters
+        along = [nearly(parameter, declared) for parameter in along or ()]
+        cut = campaign.slices(words.parameters(given, campaign.spec), along=along, points=points, family=family)
     session.answer(cut, lambda: model_views.slices(cut))

@@ -10,13 +10,12 @@ from typer import Argument, Option
 from leadline import scalars
 from leadline.cli import model_views, pictures, spreadsheets, terminal, views, words
 from leadline.cli.session import Session
+from leadline.cli.words import Many
 from leadline.errors import InvalidArgument, quoted
 from leadline.values import Fit
 
 _MOST_SHOWN = 40  # rows of predictions
 _COLUMNS = ("mean", "sd", "lower", "upper", "true_lower", "true_upper")
-
-Many = list[str] | None
 
 
 def fit(
@@ -32,7 +31,7 @@ def fit(
     predictions: Annotated[Path | None, Option(metavar="OUT.csv", help="Write the predictions to a new CSV.")] = None,
     picture: pictures.File = None,
     draw: Annotated[bool, Option("--draw/--no-draw", help="Whether to draw the mean and the uncertainty.")] = True,
-    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    decimal: spreadsheets.DecimalMark = None,
     sheet: spreadsheets.SheetName = None,
 ) -> None:
     """Fit a model to a CSV or .xlsx table, with any physics. Nothing is stored."""

@@ -106,11 +106,18 @@ def _answer(line: str, take: Callable[[Sequence[str], str], object]) -> bool:
 
 
 def _choose(campaign: "Campaign", offer_id: int, given: Sequence[str], by: str = "", **more: Any) -> Trial:
-    chooser = by or getpass.getuser()
+    chooser = by or _login_name()
     if len(given) == 1 and given[0].isdecimal():
         return campaign.choose(offer_id, int(given[0]), chooser=chooser, **more)
     parameters = words.parameters(_staged(given, campaign.spec), campaign.spec)
     return campaign.choose(offer_id, parameters=parameters, chooser=chooser, **more)
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user often has none
+        return ""
 
 
 def _staged(given: Sequence[str], spec: Mapping[str, Any]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from leadline.cli import terminal
-from leadline.defaults import CA_VARIABLE, FOLDER, FOLDER_VARIABLE, PORT
+from leadline.defaults import CA_VARIABLE, CONFIG_VARIABLE, FOLDER, FOLDER_VARIABLE, PORT
 from leadline.extras import needs_server_extra
 
 Remote = Annotated[str | None, Option(metavar="HOST:PORT", help="Call this service there instead of starting it.")]
@@ -44,7 +44,7 @@ def serve(
     database: Annotated[
         str, Option(metavar="URL", envvar="LEADLINE_DATABASE", help="postgresql://USER@HOST/NAME, in place of SQLite.")
     ] = "",
-    config: Annotated[Path | None, _file("LEADLINE_CONFIG", "Your own simulators, and the cluster to run on.")] = None,
+    config: Annotated[Path | None, _file(CONFIG_VARIABLE, "Your own simulators, and the cluster to run on.")] = None,
     tls_cert: Annotated[Path | None, _file("LEADLINE_TLS_CERT", "This server's certificate chain, as PEM.")] = None,
     tls_key: Annotated[Path | None, _file("LEADLINE_TLS_KEY", "The certificate's private key, as PEM.")] = None,
     tls_ca: Annotated[Path | None, _file(CA_VARIABLE, "The authority that calls to other services trust.")] = None,
@@ -58,7 +58,7 @@ def serve(
     given = {"surrogate": surrogate, "candidate": candidate, "geometry": geometry, "simulation": simulation}
     remotes = {name: address for name, address in given.items() if address}
     if config is not None:
-        os.environ["LEADLINE_CONFIG"] = str(config.expanduser().absolute())
+        os.environ[CONFIG_VARIABLE] = str(config.expanduser().absolute())
     with needs_server_extra():
         from leadline.credentials import Credentials
         from leadline_services import serve as services

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from leadline.cli import terminal
-from leadline.defaults import DATABASE, FOLDER, FOLDER_VARIABLE, HOLDER, SERVER_VARIABLE
+from leadline.defaults import CONFIG_VARIABLE, DATABASE, FOLDER, FOLDER_VARIABLE, HOLDER, SERVER_VARIABLE
 from leadline.errors import Error, InvalidArgument, NotFound
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class Session:
     json: bool
     timeout: float | None
     request_id: str | None
+    config: Path | None
 
     @property
     def is_blank(self) -> bool:
@@ -45,7 +46,7 @@ class Session:
         from leadline.locations import Address, DataFolder
 
         if self.server is None:
-            return DataFolder(self.folder, drive_loops=running, pages=running)
+            return DataFolder(self.folder, drive_loops=running, pages=running, config=self.config)
         return Address(self.server)
 
     def client(self, location: "Address | DataFolder | None" = None) -> "Client":
@@ -117,26 +118,32 @@ def _session(
     request_id: Annotated[
         str | None, Option(metavar="ID", help="The same command with the same id has no second effect.")
     ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE", help=f"Your own simulators, without a server. Also {CONFIG_VARIABLE}.")
+    ] = None,
 ) -> Session:
     if server is not None and data is not None:
         raise InvalidArgument("give --server or --data, not both")
     if server is None and data is None:
         server = os.environ.get(SERVER_VARIABLE) or None
+    if server is not None and config is not None:
+        raise InvalidArgument("is not sent to a server; give it to `leadline serve`, or use --data", field="--config")
     folder = data or Path(os.environ.get(FOLDER_VARIABLE) or FOLDER)
-    return Session(server, folder.expanduser(), json, timeout, request_id)
+    return Session(server, folder.expanduser(), json, timeout, request_id, config)
 
 
-def writes(command: Command) -> Command:
-    return _with_session(command, without="")
+def writes(command: Command, *, simulators: bool = False) -> Command:
+    """A command that may call on `simulators` takes --config too."""
+    return _with_session(command, {"request_id": True, "config": simulators})
 
 
-def reads(command: Command) -> Command:
-    return _with_session(command, without="request_id")
+def reads(command: Command, *, simulators: bool = False) -> Command:
+    return _with_session(command, {"request_id": False, "config": simulators})
 
 
-def _with_session(command: Command, without: str) -> Command:
+def _with_session(command: Command, takes: Mapping[str, bool]) -> Command:
     """Shows Typer the shared options in place of the command's first parameter, which is its Session."""
-    shared = [option for option in inspect.signature(_session).parameters.values() if option.name != without]
+    shared = [option for option in inspect.signature(_session).parameters.values() if takes.get(option.name, True)]
     parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared]
 
     @functools.wraps(command)

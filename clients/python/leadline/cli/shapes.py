@@ -11,7 +11,7 @@ from leadline.errors import FailedPrecondition
 
 def shapes(session: Session) -> None:
     """List the shapes that a family may name."""
-    with session.client() as client:
+    with session.scratch_client() as client:
         listed = client.shapes()
 
     def readable() -> None:
@@ -37,7 +37,7 @@ def shape(
             outline = campaign.outline(int(given[0]), format=format)
     else:
         parameters = {key: words.number_or_text(word) for key, word in words.pairs(given).items()}
-        with session.client() as client:
+        with session.scratch_client() as client:
             outline = client.outline(name, parameters, format=format)
     if outline.invalid:
         raise FailedPrecondition(f"the shape is invalid ({outline.invalid}); choose other parameters")

@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from leadline import scalars
 from leadline.cli import terminal, views, words
 from leadline.cli.session import Session
 from leadline.cli.words import CampaignName
+from leadline.errors import InvalidArgument, quoted
 from leadline.values import ImportSummary
 from leadline.vocabulary import Vocabulary
 
@@ -17,8 +19,23 @@ Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out a 
 Rename = Annotated[
     list[str] | None, Option(metavar="COLUMN=NAME", help="Read a column as NAME or label:NAME; may be repeated.")
 ]
+Replace = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT=NUMBER", help="What a text among numbers means: n.d.=0, or n.d.= if not measured."),
+]
 SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet, if a workbook has several.")]
 DecimalMark = Annotated[str | None, Option(metavar="MARK", help="The file's decimal mark: . or ,")]
+
+
+def replacements(given: Replace) -> dict[str, float | None]:
+    """Split at the last =, since a text such as <=5 may have one too."""
+    meant: dict[str, float | None] = {}
+    for word in given or ():
+        text, _, number = word.rpartition("=")
+        if not text:
+            raise InvalidArgument(f"{quoted(word)} is not TEXT=NUMBER; write it as in n.d.=0", field="--replace")
+        meant[text] = scalars.number(words.number_or_text(number), f"--replace {text}") if number else None
+    return meant
 
 
 def import_file(
@@ -29,6 +46,7 @@ def import_file(
     rename: Rename = None,
     decimal: DecimalMark = None,
     sheet: SheetName = None,
+    replace: Replace = None,
     correct: Annotated[bool, Option("--correct", help="Let rows with a trial id replace stored values.")] = False,
     again: Annotated[bool, Option("--again", help="Add rows even if the same ones are stored.")] = False,
 ) -> None:
@@ -43,6 +61,7 @@ def import_file(
             rename=words.pairs(rename),
             decimal=decimal,
             sheet=sheet,
+            replace=replacements(replace),
             correct=correct,
             again=again,
             request_id=session.request_id,

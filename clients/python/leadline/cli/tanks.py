@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from leadline.cli import terminal
+from leadline.cli import spreadsheets, terminal
 from leadline.errors import InvalidArgument, unknown
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def tanks(
     signal: Annotated[str | None, Option(metavar="COLUMN", help="The readings, if there are more columns.")] = None,
     injection: Annotated[float, Option(help="The time of the pulse.")] = 0,
     baseline: Annotated[float, Option(help="The reading with no tracer.")] = 0,
-    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark, where it is in doubt.")] = None,
+    decimal: spreadsheets.DecimalMark = None,
     json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
 ) -> None:
     """Fit tanks in series to a measured tracer curve."""

@@ -114,12 +114,13 @@ def report(
     rename: spreadsheets.Rename = None,
     decimal: spreadsheets.DecimalMark = None,
     sheet: spreadsheets.SheetName = None,
+    replace: spreadsheets.Replace = None,
 ) -> None:
     """Report a trial's results, or a whole plate."""
     if csv and trial_id is None and not (labels or sds or actual):
-        spreadsheets.import_file(session, name, csv, ignore, rename, decimal, sheet)
+        spreadsheets.import_file(session, name, csv, ignore, rename, decimal, sheet, replace)
         return
-    if trial_id is None or csv or ignore or rename or decimal or sheet:
+    if trial_id is None or csv or ignore or rename or decimal or sheet or replace:
         raise InvalidArgument("give either TRIAL NAME=VALUE... with its options, or --csv FILE with its options")
     with session.campaign(name) as campaign:
         results = words.results(given, campaign.spec)
@@ -133,9 +134,9 @@ def report(
     _show(session, campaign, trial)
 
 
-def fail(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
+def fail(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "", actual: Actual = None) -> None:
     """Say that a trial's design does not work."""
-    _end(session, name, trial_ids, "failed", reason)
+    _end(session, name, trial_ids, "failed", reason, actual)
 
 
 def lose(session: Session, name: CampaignName, trial_ids: TrialIds, reason: Reason = "") -> None:
@@ -148,9 +149,10 @@ def abandon(session: Session, name: CampaignName, trial_ids: TrialIds, reason: R
     _end(session, name, trial_ids, "abandoned", reason)
 
 
-def _end(session: Session, name: str, trial_ids: list[int], state: str, reason: str) -> None:
-    reports = [Report(trial_id, state=state, reason=reason) for trial_id in trial_ids]
+def _end(session: Session, name: str, trial_ids: list[int], state: str, reason: str, actual: Actual = None) -> None:
     with session.campaign(name) as campaign:
+        run = words.parameters(actual, campaign.spec)
+        reports = [Report(trial_id, state=state, reason=reason, actual=run) for trial_id in trial_ids]
         ended = campaign.report_many(reports, request_id=session.request_id)
     _show_all(session, campaign, ended)
 

@@ -10,6 +10,7 @@ from leadline import scalars
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.vocabulary import Vocabulary
 
+Many = list[str] | None  # of an option that may be repeated
 CampaignName = Annotated[str, Argument(metavar="CAMPAIGN", help="The campaign's name.")]
 TrialId = Annotated[int, Argument(metavar="TRIAL", help="The trial's id.")]
 TrialIds = Annotated[list[int], Argument(metavar="TRIAL...", help="One trial's id, or several.")]
@@ -24,10 +25,11 @@ Reason = Annotated[str, Option(metavar="TEXT", help="Why.")]
 
 
 def pairs(words: Iterable[str] | None, names: Collection[str] = ()) -> dict[str, str]:
-    """A word is split at its first =, unless a later one ends one of `names`."""
+    """A word is split at its first =, unless a later one ends one of `names`. Those match in any letter case."""
     read: dict[str, str] = {}
     for word in words or ():
-        splits = [(word[:at], word[at + 1 :]) for at, character in enumerate(word) if character == "="]
+        ends = [at for at, character in enumerate(word) if character == "="]
+        splits = [(scalars.nearly(word[:at], names), word[at + 1 :]) for at in ends]
         if not splits:
             raise InvalidArgument(f"{quoted(word)} is not NAME=VALUE; write it so, with no spaces around the =")
         name, value = next((split for split in splits if split[0] in names), splits[0])

@@ -1,9 +1,10 @@
 """A sheet's columns as numbers, with the decimal mark that the file's own evidence shows."""
 
 import math
+import shlex
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
-from itertools import compress
+from itertools import compress, filterfalse, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,31 @@ from leadline.vocabulary import Vocabulary
 
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "#div/0!"})  # the last is the mean of no readings
 _ERRORS = ("#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+_LONGEST_REPLACED = 30  # characters; a longer text is a remark in the wrong column
+_MOST_NAMED = 10
 _USUAL_MARK = {",": ".", ";": ","}  # of files with each separator
 
 Numbers = list[Decimal | None]  # None is a missing cell
+Replacements = Mapping[str, Decimal | None]  # what texts among numbers stand for, by the folded text
 
 
-def read_numbers(sheet: Sheet, positions: Collection[int], decimal: str | None = None) -> dict[int, Numbers]:
+def replacements(given: Mapping[str, float | None] | None) -> Replacements:
+    meant: dict[str, Decimal | None] = {}
+    for text, value in scalars.pairs(given, "replace"):
+        number = math.nan if value is None else scalars.number(value, f"replace.{text}")
+        if math.isinf(number):
+            raise InvalidArgument(f"is {number}; give a finite number", field=f"replace.{text}")
+        meant[scalars.fold(text)] = None if math.isnan(number) else Decimal(repr(number))
+    return meant
+
+
+def read_numbers(
+    sheet: Sheet, positions: Collection[int], decimal: str | None = None, replaced: Replacements | None = None
+) -> dict[int, Numbers]:
+    """`replaced` is None where the user has no option for it."""
     if decimal is not None and decimal not in numerals.MARKS:
         raise InvalidArgument(f"is {quoted(decimal)}; give '.' or ','", field="decimal")
-    read = {at: _read_certain(sheet, at, decimal) for at in positions}
+    read = {at: _read_certain(sheet, at, decimal, replaced) for at in positions}
     in_file = {mark for _, marks, _ in read.values() for mark in marks}
     for at, (numbers, in_column, doubtful) in read.items():
         for row, written in doubtful.items():
@@ -38,18 +55,23 @@ def read_numbers(sheet: Sheet, positions: Collection[int], decimal: str | None =
     return {at: numbers for at, (numbers, _, _) in read.items()}
 
 
-def _read_certain(sheet: Sheet, at: int, decimal: str | None) -> tuple[Numbers, set[str], dict[int, str]]:
+def _read_certain(
+    sheet: Sheet, at: int, decimal: str | None, replaced: Replacements | None
+) -> tuple[Numbers, set[str], dict[int, str]]:
     """A column's numbers that have one reading, the decimal marks that they show, and the mark in each other row."""
     numbers: Numbers = [None] * len(sheet.lines)
     shown, doubtful = set(), {}
     in_percent = None
     for row, whole in enumerate(sheet.columns[at]):
+        if replaced and scalars.fold(whole) in replaced:
+            numbers[row] = replaced[scalars.fold(whole)]
+            continue
         if whole.casefold() in _MISSING:
             continue
         if whole in _ERRORS:
             raise InvalidArgument(f"holds the error {whole}; mend its formula, or clear it", field=sheet.place(row, at))
         cell = numerals.without_percent(whole)
-        if in_percent is (cell == whole):
+        if in_percent is (cell == whole) and numerals.is_numeral(whole):
             problem = f"{quoted(whole)} is in a column with both percentages and bare numbers; write them all one way"
             raise InvalidArgument(problem, field=sheet.place(row, at))
         in_percent = cell != whole
@@ -66,10 +88,25 @@ def _read_certain(sheet: Sheet, at: int, decimal: str | None) -> tuple[Numbers, 
                     shown.add(mark)
                 break
         else:
-            kind = f"a number with the decimal mark {quoted(decimal)}" if decimal else "a number"
-            problem = f"{quoted(whole)} is not {kind}; give the bare number, or a blank cell if it was not measured"
+            problem = _no_number(sheet.columns[at][row:], decimal, replaced)
             raise InvalidArgument(problem, field=sheet.place(row, at))
     return numbers, shown, doubtful
+
+
+def _no_number(cells: list[str], decimal: str | None, replaced: Replacements | None) -> str:
+    """Of the first cell. Nothing is guessed: n.d. is "not detected" in one lab and "not determined" in the next."""
+    first = cells[0]
+    kind = f"a number with the decimal mark {quoted(decimal)}" if decimal else "a number"
+    if replaced is None or numerals.is_numeral(first) or len(first) > _LONGEST_REPLACED:
+        return f"{quoted(first)} is not {kind}; give the bare number, or a blank cell if it was not measured"
+    understood = {*_MISSING, *replaced, scalars.fold(first)}
+    texts = (cell for cell in dict.fromkeys(cells) if scalars.fold(cell) not in understood)
+    others = [quoted(cell) for cell in islice(filterfalse(numerals.is_numeral, texts), _MOST_NAMED)]
+    return (
+        f"{quoted(first)} is not {kind}; correct the cell, or say what it means: --replace {shlex.quote(first + '=0')} "
+        f"reads it as 0, and --replace {shlex.quote(first + '=')} as not measured"
+        + (f". The column also has {', '.join(others)}" if others else "")
+    )
 
 
 def _settle(written: str, in_column: set[str], in_file: set[str], separator: str) -> str | None:

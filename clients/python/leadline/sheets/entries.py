@@ -47,7 +47,12 @@ class Entry:
 
 
 def read(
-    path: Path, vocabulary: Vocabulary, ignore: Collection[str], rename: Mapping[str, str], decimal: str | None
+    path: Path,
+    vocabulary: Vocabulary,
+    ignore: Collection[str],
+    rename: Mapping[str, str],
+    decimal: str | None,
+    replaced: columns.Replacements,
 ) -> list[Entry]:
     ignore = [ignore] if isinstance(ignore, str) else ignore
     family = [layout.FAMILY] if vocabulary.families else []
@@ -69,22 +74,22 @@ def read(
     if is_study := studies.is_study(sheet):
         sheet = studies.translated(sheet, vocabulary.objectives, [*vocabulary.names, *ignore, *rename])
     roles = _roles(sheet, known, vocabulary, ignore, rename)
-    cells = _cells(sheet, roles, vocabulary, decimal)
-    entries, unborn = [], []
+    cells = _cells(sheet, roles, vocabulary, decimal, replaced)
+    entries, incomplete = [], []
     for row, line in enumerate(sheet.lines):
         said: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
         for at, (kind, name) in roles.items():
             if (cell := cells[at][row]) is not None:
                 said[kind][name] = cell
         if is_study and not said["result"] and _lacks_parameters(said["parameter"], vocabulary):
-            unborn.append(str(line))
+            incomplete.append(str(line))
         # An exported check was run with other settings, so it must not pass for a result of the search.
         elif any(said.values()) and fold(said["own"].get("origin", "")) not in CHECK_ORIGINS:
             entries.append(
                 _entry(sheet.path, line, said, _family(said, vocabulary, files.place(path, line, layout.FAMILY)))
             )
-    if unborn:
-        lines = ", ".join(unborn[:20]) + ", ..." * (len(unborn) > 20)
+    if incomplete:
+        lines = ", ".join(incomplete[:20]) + ", ..." * (len(incomplete) > 20)
         warnings.warn(f"left out trials with neither a result nor all their parameters: line {lines}", Notice, 3)
     return entries
 
@@ -134,14 +139,14 @@ def _label(column: str) -> Role | None:
 
 
 def _cells(
-    sheet: Sheet, roles: Mapping[int, Role], vocabulary: Vocabulary, decimal: str | None
+    sheet: Sheet, roles: Mapping[int, Role], vocabulary: Vocabulary, decimal: str | None, replaced: columns.Replacements
 ) -> dict[int, Sequence[Decimal | str | None]]:
     numeric = [
         at
         for at, (kind, name) in roles.items()
         if (kind not in ("label", "own") and name not in vocabulary.choices) or (kind, name) == ("own", layout.TRIAL)
     ]
-    cells: dict[int, Sequence[Decimal | str | None]] = {**columns.read_numbers(sheet, numeric, decimal)}
+    cells: dict[int, Sequence[Decimal | str | None]] = {**columns.read_numbers(sheet, numeric, decimal, replaced)}
     for at, (kind, name) in roles.items():
         if at in cells:
             columns.require_scale(sheet, at, vocabulary.parameters.get(name, {}))
