@@ -1,4 +1,4 @@
-"""The examples of each client, the commands of docs/languages.md, and the guard on the protos."""
+"""The examples of each client, the manual's commands for other languages, and the guard on the protos."""
 
 import json
 import os
@@ -43,13 +43,13 @@ def test_typescript_reads_a_stream_and_refuses_text_as_a_result(server, name):
 
 
 def test_grpcurl_runs_a_campaign_fits_a_gp_and_builds_a_shape(server, tmp_path):
-    section = (ROOT / "docs/languages.md").read_text().split("\n## grpcurl\n")[1].split("\n## ")[0]
+    section = (ROOT / "docs/api.md").read_text().split("\n## A first campaign\n")[1].split("\n## ")[0]
     script = "".join(re.findall(r"(?s)```sh\n(.*?)```", section)).replace("localhost:7410", server.address)
     env = os.environ | {"PATH": f"{os.environ['PATH']}:{BUILD}/grpcurl/bin"}
     output = subprocess.check_output(["sh", "-eu", "-c", script], cwd=tmp_path, env=env, text=True)
     _, suggested, _, best, fit, shape = map(json.loads, re.findall(r"(?ms)^\{$.*?^\}$", output))
 
-    assert best["leaders"][0]["trial"]["parameters"] == suggested["trials"][1]["parameters"]
+    assert best["leaders"][0]["trial"]["parameters"] == suggested["trials"][0]["parameters"]
     assert fit["predictions"][0]["estimates"][0]["mean"] == pytest.approx(2.5**2, abs=0.3)
     x, y = shape["outline"]["x"], shape["outline"]["y"]
     area = sum(x[index - 1] * y[index] - x[index] * y[index - 1] for index in range(len(x))) / 2
