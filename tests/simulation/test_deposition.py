@@ -13,7 +13,7 @@ from leadline.errors import AlreadyExists, FailedPrecondition, InvalidArgument
 from leadline.v1 import simulation_pb2 as pb
 from leadline_services import outlines
 from leadline_services.simulation import solver
-from leadline_services.simulation.shapes import SHAPES
+from leadline_services.simulation.simulators.bodies import SHAPES
 from leadline_services.simulation.simulators.deposition import RESOLUTIONS
 from tests.simulation.service import results, simulator
 

@@ -66,6 +66,7 @@ def test_a_run_shows_progress_and_log_then_results_until_released(service, tmp_p
         ("""echo '{"progress": 1}'""", "printed no result"),
         ("""echo '{"results": {"y": null}}'""", "printed no result"),
         ("exit 3", "exit status 3"),
+        ("no-such-solver", "a command is not found"),
         (f"{RESULT}; exit 1", "exit status 1"),
         ("kill -9 $$", "killed by signal 9"),
         ("""echo '{"results": {"y": NaN}}'""", "results.y: is nan"),
@@ -82,10 +83,24 @@ def test_a_run_with_no_sound_result_is_lost(service, script, reason):
     assert reason in run.reason
 
 
-def test_a_missing_program_is_lost(service, tmp_path):
-    run = service.end(service.script("", shell=str(tmp_path / "absent")))
+@pytest.mark.parametrize(
+    ("text", "mode", "remedy"),
+    [
+        (None, 0, "was not found. In `command`"),
+        ("#!/absent/python\n", 0o755, "the interpreter on its first line"),
+        ("#!/bin/sh\n", 0o644, "chmod +x"),
+        ("print(1)\n", 0o755, "#!/usr/bin/env"),
+    ],
+)
+def test_a_program_that_cannot_start_is_lost_with_the_remedy(service, tmp_path, text, mode, remedy):
+    program = tmp_path / "solver"
+    if text:
+        program.write_text(text)
+        program.chmod(mode)
+    run = service.end(service.script("", shell=str(program)))
     assert run.state == pb.RUN_STATE_LOST
-    assert "could not start" in run.reason
+    assert f"'{program}' could not start" in run.reason
+    assert remedy in run.reason
 
 
 @pytest.mark.parametrize("status", [0, 4])

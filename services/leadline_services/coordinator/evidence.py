@@ -95,15 +95,17 @@ class Evidence:
         results = list(dict.fromkeys([*results, *self.family.governed, *(self.definition.decisive if prior else ())]))
         columns = {name: self.values(name)[completed] for name in results}
         sds = {name: self.stated_sds(name)[completed] for name in results}
-        return surrogate_pb2.FitRequest(
+        request = surrogate_pb2.FitRequest(
             space=self.family.message,
             data=tables.write(space, self.actual[completed], columns, sds),
             failed=tables.write(space, self.actual[failed]) if failed.any() else None,
             objectives=spec.objectives,
-            kind=catalogue.DEFAULT_MODEL if spec.model == catalogue.DEFAULT_MODEL else "",  # the data decide the rest
             physics=self.family.physics,
             prior=prior,
         )
+        # The physics or the sources may say nothing of this family.
+        request.kind = spec.model if catalogue.is_usable(spec.model, request) else catalogue.DEFAULT_MODEL
+        return request
 
 
 def _lengthened(array: NDArray[Any], count: int) -> NDArray[Any]:

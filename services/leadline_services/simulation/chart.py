@@ -1,4 +1,4 @@
-"""Draws what a model predicts: curves with bands along one parameter, or maps of mean and uncertainty over two."""
+"""Draws what a model predicts, and how a search converged."""
 
 import math
 from collections.abc import Sequence
@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from leadline import limits
 from leadline.errors import InvalidArgument
-from leadline.v1.simulation_pb2 import Chart
+from leadline.v1.simulation_pb2 import Chart, Curve
 from leadline.v1.space_pb2 import Parameter
 from leadline_services import tables
 from leadline_services.parameters import Array
@@ -21,7 +22,8 @@ _MOST_RESULTS = 12
 _CURVES_ABREAST = 3
 
 
-def draw(chart: Chart, format: str, title: str) -> bytes:
+def predictions(chart: Chart, format: str, title: str) -> bytes:
+    """Curves with bands along one parameter, or maps of mean and uncertainty over two."""
     limits.at_most(len(chart.axes), 2, "axes", "chart.axes")
     limits.at_most(len(chart.predictions), limits.PREDICTIONS, "predictions", "chart.predictions")
     rows, measured = tables.read(Space.parse(chart.axes, "chart.axes"), chart.measured, "chart.measured")
@@ -60,6 +62,31 @@ def draw(chart: Chart, format: str, title: str) -> bytes:
         figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
 
     return render(paint, (max(7, 11 if is_map else 4 * across), 3.6 * down + 0.6), format, title)
+
+
+def convergence(curves: Sequence[Curve], quantity: str, format: str, title: str) -> bytes:
+    limits.at_most(len(curves), limits.FAMILIES, "curves", "curves")
+    limits.at_most(sum(len(curve.trials) for curve in curves), limits.TRIALS, "trials", "curves")
+    for at, curve in enumerate(curves):
+        finite = (np.abs([*curve.values, *curve.best]) <= limits.MAGNITUDE).all()
+        if not (finite and len(curve.trials) == len(curve.values) == len(curve.best)):
+            raise InvalidArgument("needs a finite value and best for each trial", field=f"curves[{at}]")
+    last = max(max(curve.trials, default=0) for curve in curves)
+
+    def paint(figure: Figure) -> None:
+        axes, lines = figure.subplots(), []
+        for curve in curves:
+            held = ([*curve.trials, last], [*curve.best, curve.best[-1]]) if curve.trials else ([], [])
+            lines += axes.step(*held, where="post", linewidth=2)
+            axes.scatter(list(curve.trials), list(curve.values), s=14, color=lines[-1].get_color(), alpha=0.45)
+        axes.set(xlabel="trial", ylabel=quantity)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.spines[["top", "right"]].set_visible(False)
+        if any(curve.name for curve in curves):
+            names = [f"{curve.name} ({len(curve.trials)})" for curve in curves]
+            figure.legend(lines, names, loc="outside right center", title="family (results)", frameon=False)
+
+    return render(paint, (8, 4.2), format, title)
 
 
 def _map(axes: Axes, ticks: Sequence[Array], values: Array, points: Array, colours: str, **scale: Any) -> None:

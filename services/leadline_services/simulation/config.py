@@ -20,7 +20,7 @@ from leadline_services.simulation.simulators import CATALOGUE
 from leadline_services.simulation.simulators.own import OwnSimulator
 from leadline_services.space import Space
 
-_DESCRIPTION = ("parameters", "objectives", "results", "exact")
+_DESCRIPTION = ("parameters", "objectives", "results", "exact", "takes_outline")
 _PROGRAM = ("command", "image", "env", "checkpoint", "resources", "pod")
 _KINDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false", float: "a number"}
 _NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
@@ -105,7 +105,7 @@ def _kubernetes(top: _Section, folder: Path, simulators: Collection[str]) -> Kub
 
 
 def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> OwnSimulator:
-    section = declared.section(name, ("summary", *_DESCRIPTION, "settings", "time_limit", "takes_outline", *_PROGRAM))
+    section = declared.section(name, ("summary", *_DESCRIPTION, "settings", "time_limit", *_PROGRAM))
     if checks.name(name, section.path) in CATALOGUE:
         raise InvalidArgument("is the name of a built-in simulator; choose another", field=section.path)
     image = section.get("image", str, "")
@@ -122,17 +122,15 @@ def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> Ow
     for key in variables.values:
         if not re.fullmatch(r"[A-Za-z_]\w*", key, re.ASCII):
             raise InvalidArgument("is no name for a variable; use letters, digits and _", field=variables.field(key))
-    takes_outline = section.get("takes_outline", bool, False)
     checkpoint, claim = _checkpoint(section, as_jobs)
     return OwnSimulator(
         summary=section.get("summary", str, ""),
-        description=_description(section, takes_outline),
+        description=_description(section),
         defaults={
             checks.name(key, settings.path): settings.get(key, str if isinstance(value, str | bool) else float)
             for key, value in settings.values.items()
         },
         time_limit=time_limit,
-        takes_outline=takes_outline,
         command=[_word(word, section.field(f"command[{at}]")) for at, word in enumerate(command)],
         needs=Needs(
             memory="1Gi",
@@ -147,7 +145,8 @@ def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> Ow
     )
 
 
-def _description(section: _Section, takes_outline: bool) -> space_pb2.SimulatorDescription:
+def _description(section: _Section) -> space_pb2.SimulatorDescription:
+    takes_outline = section.get("takes_outline", bool, False)
     description = space_pb2.SimulatorDescription(exact=section.get("exact", bool, False), takes_outline=takes_outline)
     for key in ("parameters", "objectives"):
         for at, item in enumerate(section.get(key, list, [])):

@@ -161,7 +161,7 @@ class LocalExecutor:
         run = _Run(folder, "")
         with contextlib.suppress(ValueError):  # a power cut can leave the file empty; such a run ends as lost
             job = json.loads(run.read(run_folder.JOB))
-            run.fingerprint, run.checkpoint = job["fingerprint"], job.get("checkpoint", "")
+            run.fingerprint, run.checkpoint = job["fingerprint"], job["checkpoint"]
         if (folder / run_folder.END).exists():
             self._settle(run, _read_end(run))
         else:

@@ -9,7 +9,11 @@ from leadline import limits
 from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import simulation_pb2
 from leadline_services import checks
+from leadline_services.simulation import losses
 from leadline_services.simulation.transcript import FINAL_LINE_BYTES
+
+# What a shell means by these exit statuses. A Job's command is started by one.
+_SHELL_HINTS = {126: ", as when a command may not be executed", 127: ", as when a command is not found"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ def judge(status: int, final_line: bytes) -> Outcome:
         return lost(f"the simulator was killed by signal {-status}{hint}")
     outcome = _read(final_line)
     if status and outcome.state != simulation_pb2.RUN_STATE_FAILED:
-        return lost(f"the simulator crashed with exit status {status}; see its log")
+        return lost(f"the simulator crashed with exit status {status}{_SHELL_HINTS.get(status, '')}; see its log")
     return outcome
 
 
@@ -39,7 +43,7 @@ def _read(line: bytes) -> Outcome:
     if not line:
         return lost("the simulator exited with status 0 but printed no result")
     if len(line) > FINAL_LINE_BYTES:
-        return lost(f"the simulator's result is larger than {FINAL_LINE_BYTES // 2**20} MB")
+        return lost(losses.TOO_LARGE)
     try:
         document = json.loads(line, parse_int=float)
     except (ValueError, RecursionError) as failure:

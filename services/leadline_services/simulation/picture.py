@@ -1,12 +1,9 @@
-"""Draws the end of a run from its final line: the flow, the particles, the deposit and the history of its rate.
-
-Also draws a reactor's run, and how a search converged.
-"""
+"""Draws the end of a run from its final line: a reactor's, or the flow, the particles and the deposit on a body."""
 
 import io
 import json
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import matplotlib
@@ -18,7 +15,6 @@ from matplotlib.ticker import MaxNLocator
 
 from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, unknown
-from leadline.v1.simulation_pb2 import Curve
 from leadline_services.parameters import Array
 from leadline_services.simulation.reactor import picture as reactor
 from leadline_services.simulation.transcript import FINAL_LINE_BYTES
@@ -57,31 +53,6 @@ def render(paint: Callable[[Figure], None], size: tuple[float, float], format: s
         figure.suptitle("".join(filter(str.isprintable, title)), color=_INK, fontweight="bold", wrap=True)
         figure.savefig(file, format=format, dpi=130, metadata={"Date": None})
     return file.getvalue()
-
-
-def convergence(curves: Sequence[Curve], quantity: str, format: str, title: str) -> bytes:
-    limits.at_most(len(curves), limits.FAMILIES, "curves", "curves")
-    limits.at_most(sum(len(curve.trials) for curve in curves), limits.TRIALS, "trials", "curves")
-    for at, curve in enumerate(curves):
-        finite = (np.abs([*curve.values, *curve.best]) <= limits.MAGNITUDE).all()
-        if not (finite and len(curve.trials) == len(curve.values) == len(curve.best)):
-            raise InvalidArgument("needs a finite value and best for each trial", field=f"curves[{at}]")
-    last = max(max(curve.trials, default=0) for curve in curves)
-
-    def paint(figure: Figure) -> None:
-        axes, lines = figure.subplots(), []
-        for curve in curves:
-            held = ([*curve.trials, last], [*curve.best, curve.best[-1]]) if curve.trials else ([], [])
-            lines += axes.step(*held, where="post", linewidth=2)
-            axes.scatter(list(curve.trials), list(curve.values), s=14, color=lines[-1].get_color(), alpha=0.45)
-        axes.set(xlabel="trial", ylabel=quantity)
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.spines[["top", "right"]].set_visible(False)
-        if any(curve.name for curve in curves):
-            names = [f"{curve.name} ({len(curve.trials)})" for curve in curves]
-            figure.legend(lines, names, loc="outside right center", title="family (results)", frameon=False)
-
-    return render(paint, (8, 4.2), format, title)
 
 
 def draw(details: str, format: str, title: str) -> bytes:

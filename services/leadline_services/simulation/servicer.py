@@ -99,15 +99,13 @@ class SimulationServicer:
     def Draw(self, request: pb.DrawRequest) -> pb.DrawResponse:
         from leadline_services.simulation import chart, picture  # Matplotlib takes half a second to load
 
-        title = checks.text(request.title, "title", _LONGEST_TITLE)
+        title, format = checks.text(request.title, "title", _LONGEST_TITLE), request.format or "png"
         if request.HasField("chart"):
-            return pb.DrawResponse(picture=chart.draw(request.chart, request.format or "png", title))
+            return pb.DrawResponse(picture=chart.predictions(request.chart, format, title))
         if request.curves:
             quantity = checks.text(request.quantity, "quantity", _LONGEST_TITLE)
-            return pb.DrawResponse(
-                picture=picture.convergence(request.curves, quantity, request.format or "png", title)
-            )
-        return pb.DrawResponse(picture=picture.draw(request.details, request.format or "png", title))
+            return pb.DrawResponse(picture=chart.convergence(request.curves, quantity, format, title))
+        return pb.DrawResponse(picture=picture.draw(request.details, format, title))
 
     def _configure(self, message: space_pb2.Simulator) -> tuple[Settings, Configured]:
         simulator = self._catalogue.get(message.name)

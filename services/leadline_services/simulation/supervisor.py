@@ -13,7 +13,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 
-from leadline_services.simulation import run_folder
+from leadline_services.simulation import losses, run_folder
 from leadline_services.simulation.transcript import Transcript
 
 _HERE = "."
@@ -34,7 +34,7 @@ def supervise() -> None:
         try:
             simulator = _launch(job["command"], job["environment"], guard.pid)
         except OSError as failure:
-            run_folder.write_end(_HERE, lost=f"the simulator could not start: {failure}")
+            run_folder.write_end(_HERE, lost=losses.not_started(job["command"][0], failure))
             return
         assert simulator.stdout is not None
         assert simulator.stderr is not None
@@ -85,9 +85,9 @@ def _follow(
     while simulator.poll() is None:
         now = time.monotonic()
         if os.path.exists(run_folder.CANCEL):
-            return "the run was cancelled"
+            return losses.CANCELLED
         if now >= stop_at:
-            return f"the run passed its time limit of {time_limit:g} s; raise simulator.time_limit if it needs longer"
+            return losses.late(f"{time_limit:g}")
         if now >= publish_at:
             _publish(transcript)
             publish_at = never

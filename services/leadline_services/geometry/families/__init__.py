@@ -1,12 +1,8 @@
-"""The shape families. To add one, write a `Family` and give it a line here."""
+"""The shape families. To add one, see docs/extending/shape-family.md."""
 
+from pkgutil import resolve_name
+
+from leadline_services.catalogue import SHAPE_FAMILIES
 from leadline_services.geometry.families.interface import Family
-from leadline_services.geometry.families.jittered import JitteredNurbs
-from leadline_services.geometry.families.radial import RadialProfile
-from leadline_services.geometry.families.symmetric import SymmetricNurbs
 
-FAMILIES: dict[str, Family] = {
-    "jittered-nurbs": JitteredNurbs(),
-    "radial-gp": RadialProfile(),
-    "symmetric-nurbs": SymmetricNurbs(),
-}
+FAMILIES: dict[str, Family] = {name: resolve_name(f"{__name__}.{path}")() for name, path in SHAPE_FAMILIES.items()}

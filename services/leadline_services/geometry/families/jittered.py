@@ -3,14 +3,14 @@
 import numpy as np
 
 from leadline_services.geometry import nurbs
-from leadline_services.geometry.families.interface import POINTS
+from leadline_services.geometry.families.interface import POINTS, Family
 from leadline_services.parameters import Array
 
 _CONTROLS = 8
 _REACH = {"radial": 0.5, "angular": 0.3, "x": 0.25, "y": 0.25}  # the angle in radians
 
 
-class JitteredNurbs:
+class JitteredNurbs(Family):
     summary = "Eight NURBS control points on a circle, each with polar and Cartesian jitter"
 
     def __init__(self) -> None:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from leadline_services.geometry.families.interface import POINTS
+from leadline_services.geometry.families.interface import POINTS, Family
 from leadline_services.parameters import Array
 
 _RADII = 7
 _LENGTH = 1.0  # of the periodic kernel; a shorter one sags between the radii, and a longer one overshoots
 
 
-class RadialProfile:
+class RadialProfile(Family):
     summary = "Seven radii, interpolated round the centre by a Gaussian process"
 
     def __init__(self) -> None:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from leadline_services.geometry import nurbs
-from leadline_services.geometry.families.interface import POINTS
+from leadline_services.geometry.families.interface import POINTS, Family
 from leadline_services.parameters import Array
 
 
-class SymmetricNurbs:
+class SymmetricNurbs(Family):
     summary = "A profile on six NURBS control points, mirrored about the stream"
 
     def __init__(self) -> None:

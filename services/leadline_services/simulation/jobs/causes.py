@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from leadline_services.simulation import losses
 from leadline_services.simulation.jobs.api import Object
 from leadline_services.simulation.jobs.manifest import CONTAINER
 
@@ -58,7 +59,7 @@ def end(pod: Object, time_limit: str) -> Exit | str | None:
             number = int(code)
             return Exit(_SIGNALLED - number if _SIGNALLED < number <= 192 else number, int(size), final_line.encode())
         case ["late", *_]:
-            return f"the run passed its time limit of {time_limit} s; raise simulator.time_limit if it needs longer"
+            return losses.late(time_limit)
     disruption = condition(pod, "DisruptionTarget") or (status if status.get("reason") else {})
     deleted = pod.get("gone") or "deletionTimestamp" in pod["metadata"]
     node_lost = disruption.get("reason") in _NODE_LOST

@@ -14,7 +14,7 @@ from cachetools import TTLCache
 
 from leadline import errors, limits
 from leadline_services import deadline
-from leadline_services.simulation import outcome
+from leadline_services.simulation import losses, outcome
 from leadline_services.simulation.config import Kubernetes
 from leadline_services.simulation.executor import Program, Status
 from leadline_services.simulation.jobs import causes, manifest
@@ -153,7 +153,7 @@ class JobExecutor:
     def cancel(self, run_id: str) -> Status | None:
         status = self.status(run_id)
         if status is not None and status.outcome is None and (run := self._runs.get(run_id)):
-            self._record_loss(run, "the run was cancelled")
+            self._record_loss(run, losses.CANCELLED)
             return self._status(run)
         return status
 
@@ -197,7 +197,7 @@ class JobExecutor:
         """Returns why the result is lost, if it is."""
         line = end.final_line
         if end.size > FINAL_LINE_BYTES + 1:
-            return f"the simulator's result is larger than {FINAL_LINE_BYTES // 2**20} MB"
+            return losses.TOO_LARGE
         if len(line) != end.size:
             try:
                 line = self._read_log(run)

@@ -1,17 +1,17 @@
-"""The simulators that a server offers. To add one, write a `Simulator` and give it a line here."""
+"""The built-in simulators. To add one, see docs/extending/simulator.md."""
 
-from leadline_services.simulation.bioprocesses import light_nitrate, park_ramirez, penicillin
+from pkgutil import resolve_name
+
+from leadline_services.catalogue import SIMULATORS
+from leadline_services.simulation.bioprocesses.model import Bioprocess
 from leadline_services.simulation.simulators.bioprocess import BioprocessSimulator
-from leadline_services.simulation.simulators.coiled_reactor import CoiledReactor
-from leadline_services.simulation.simulators.deposition import Deposition
 from leadline_services.simulation.simulators.interface import Simulator
-from leadline_services.simulation.simulators.replay import Replay
 
-CATALOGUE: dict[str, Simulator] = {
-    "coiled-reactor": CoiledReactor(),
-    "deposition": Deposition(),
-    "light-nitrate": BioprocessSimulator(light_nitrate.LightNitrate),
-    "park-ramirez": BioprocessSimulator(park_ramirez.ParkRamirez),
-    "penicillin": BioprocessSimulator(penicillin.Penicillin),
-    "replay": Replay(),
-}
+
+def _build(path: str) -> Simulator:
+    found = resolve_name(f"leadline_services.simulation.{path}")
+    simulator: Simulator = BioprocessSimulator(found) if issubclass(found, Bioprocess) else found()
+    return simulator
+
+
+CATALOGUE = {name: _build(path) for name, path in SIMULATORS.items()}

@@ -1,27 +1,23 @@
 """Offers a bioprocess model as a simulator, with one parameter for each control in each stage."""
 
 import sys
-from collections.abc import Mapping
 
 from leadline import limits
 from leadline.v1 import space_pb2
 from leadline_services.parameters import Array
 from leadline_services.simulation.bioprocesses.model import Bioprocess
 from leadline_services.simulation.executor import Needs, Program
-from leadline_services.simulation.simulators.interface import Configured
+from leadline_services.simulation.simulators.interface import Configured, Simulator
 from leadline_services.simulation.simulators.settings import Settings
 from leadline_services.space import Setting
 
 
-class BioprocessSimulator:
-    time_limit = 600.0
-    takes_table = False
-
+class BioprocessSimulator(Simulator):
     def __init__(self, model: type[Bioprocess]) -> None:
         self._model = model
         self.summary = model.summary
         variant = {"variant": model.variants[0]} if model.variants else {}
-        self.defaults: Mapping[str, float | str] = {"stages": model.default_stages, "noise": 0, **variant}
+        self.defaults = {"stages": model.default_stages, "noise": 0, **variant}
 
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
         variant = settings.choice("variant", self._model.variants) if self._model.variants else ""

@@ -2,14 +2,12 @@
 
 import math
 import sys
-from collections.abc import Mapping
 
 from leadline.v1 import space_pb2
 from leadline_services.parameters import Array
 from leadline_services.simulation.executor import Program
-from leadline_services.simulation.shapes import Range
-from leadline_services.simulation.simulators.interface import Configured
-from leadline_services.simulation.simulators.settings import Settings
+from leadline_services.simulation.simulators.interface import Configured, Simulator
+from leadline_services.simulation.simulators.settings import AUTO, Range, Settings, defaults_of, parameters_of
 from leadline_services.space import Setting
 
 PARAMETERS = {
@@ -28,28 +26,18 @@ SETTINGS = {
     "eddy_mixing": Range(0, 0.001, 0.1),
     "end_spread": Range(0, 2.1, 100),
 }
-_AUTO = "auto"
 _MOST_SPREAD = 0.15  # of the tube's volume, under `auto`: the laboratory's fittings would swamp a small tube
 _RESULTS = ("tube_tanks", "residence_time", "dispersion", "secondary_velocity", "flow_rate", "oscillatory_reynolds")
 
 
-class CoiledReactor:
+class CoiledReactor(Simulator):
     summary = "How near a pulsed flow through a coiled tube comes to plug flow"
-    time_limit = 600.0
-    takes_table = False
-
-    def __init__(self) -> None:
-        self.defaults: Mapping[str, float | str] = {name: allowed.default for name, allowed in SETTINGS.items()} | {
-            "end_spread": _AUTO
-        }
+    defaults = defaults_of(SETTINGS) | {"end_spread": AUTO}
 
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
         checked = _numbers(settings)
         description = space_pb2.SimulatorDescription(
-            parameters=[
-                space_pb2.Parameter(name=name, min=allowed.low, max=allowed.high, unit=allowed.unit)
-                for name, allowed in PARAMETERS.items()
-            ],
+            parameters=parameters_of(PARAMETERS),
             objectives=[space_pb2.Objective(name="tanks", goal="maximize")],
             results=_RESULTS,
             exact=True,
@@ -59,14 +47,14 @@ class CoiledReactor:
             command = [sys.executable, "-P", "-m", "leadline_services.simulation.reactor.coil"]
             return Program(command, {**setting, **checked})
 
-        return Configured(description, program, {name: allowed.default for name, allowed in PARAMETERS.items()})
+        return Configured(description, program, defaults_of(PARAMETERS))
 
 
 def _numbers(settings: Settings) -> dict[str, float]:
     numbers = {
         name: settings.number(name, allowed.low, allowed.high)
         for name, allowed in SETTINGS.items()
-        if (name, settings.values[name]) != ("end_spread", _AUTO)
+        if (name, settings.values[name]) != ("end_spread", AUTO)
     }
     volume = math.pi * numbers["tube_diameter"] ** 2 * numbers["length"] / 4000  # mL
     return {"end_spread": min(SETTINGS["end_spread"].default, _MOST_SPREAD * volume)} | numbers

@@ -7,9 +7,17 @@ from leadline.v1 import space_pb2
 from leadline_services import outlines
 from leadline_services.parameters import Array
 from leadline_services.simulation.executor import Needs, Program
-from leadline_services.simulation.shapes import SHAPES, Range, Shape
-from leadline_services.simulation.simulators.interface import Configured
-from leadline_services.simulation.simulators.settings import Settings, field
+from leadline_services.simulation.simulators.bodies import SHAPES, Shape
+from leadline_services.simulation.simulators.interface import Configured, Simulator
+from leadline_services.simulation.simulators.settings import (
+    AUTO,
+    TABLE,
+    Range,
+    Settings,
+    defaults_of,
+    field,
+    parameters_of,
+)
 from leadline_services.space import Setting, to_values
 
 RESOLUTIONS: dict[str, dict[str, float]] = {
@@ -34,33 +42,28 @@ _NUMBERS = {
 }
 _MOTIONS = {"translation": (1, 0), "rotation": (0, 1), "compound": (1, 1)}  # the stream, and the usual spin
 _RESULTS = ("gross_deposition", "erosion", "deposit_area", "drag", "lift", "torque", "wall_shear")
-_LEADERS = 3
-_AUTO = "auto"
-_TABLE = "simulator.table"
+_LEADERS = 3  # trials that are checked at a finer resolution
 
 
-class Deposition:
+class Deposition(Simulator):
     summary = "Particles settle on a moving body, and the flow wears them off"
     time_limit = 3600.0
     takes_table = True
 
     def __init__(self) -> None:
-        self.defaults: Mapping[str, float | str] = {
+        self.defaults = {
             "shape": "circle",
             "motion": "translation",
-            "spin": _AUTO,
+            "spin": AUTO,
             **{_setting_name(key): number.default for key, number in _NUMBERS.items()},
-            "window": _AUTO,
+            "window": AUTO,
             "resolution": "standard",
         }
 
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
         shape, numbers = _shape(settings, table), _numbers(settings)
         description = space_pb2.SimulatorDescription(
-            parameters=[
-                space_pb2.Parameter(name=name, min=allowed.low, max=allowed.high, unit=allowed.unit)
-                for name, allowed in shape.parameters.items()
-            ],
+            parameters=parameters_of(shape.parameters),
             objectives=[space_pb2.Objective(name="deposition_rate", goal="minimize")],
             results=_RESULTS,
             exact=True,
@@ -72,7 +75,7 @@ class Deposition:
             points = outlines.normalised(shape.outline(**setting) if outline is None else outline)
             return Program(["deposition"], _namelist(numbers, points), Needs(solver=True))
 
-        return Configured(description, program, {name: allowed.default for name, allowed in shape.parameters.items()})
+        return Configured(description, program, defaults_of(shape.parameters))
 
 
 def _checks(settings: Settings, table: space_pb2.Table) -> space_pb2.Checks:
@@ -96,22 +99,22 @@ def _shape(settings: Settings, table: space_pb2.Table) -> Shape:
     if not table.columns:
         return SHAPES[name]
     if name != "circle":
-        raise InvalidArgument(f"is a second outline beside {field('shape')}; remove one", field=_TABLE)
+        raise InvalidArgument(f"is a second outline beside {field('shape')}; remove one", field=TABLE)
     columns = {column.name.casefold(): column.numbers for column in table.columns}
     if len(table.columns) != 2 or columns.keys() != {"x", "y"}:
-        raise InvalidArgument("is no outline; give two columns of numbers, x and y", field=_TABLE)
-    points = outlines.read(columns["x"], columns["y"], _TABLE)
+        raise InvalidArgument("is no outline; give two columns of numbers, x and y", field=TABLE)
+    points = outlines.read(columns["x"], columns["y"], TABLE)
     return Shape(lambda: points, {})
 
 
 def _numbers(settings: Settings) -> dict[str, float]:
     numbers = {key: settings.number(_setting_name(key), low, high) for key, (low, _, high, _) in _NUMBERS.items()}
     stream, turns = _MOTIONS[settings.choice("motion", _MOTIONS)]
-    spin = turns if settings.values["spin"] == _AUTO else settings.number("spin", -10, 10)
+    spin = turns if settings.values["spin"] == AUTO else settings.number("spin", -10, 10)
     if spin and not turns:
         raise InvalidArgument("needs a body that turns; set motion to rotation or compound", field=field("spin"))
     duration = numbers["time%duration"]
-    window = duration / 5 if settings.values["window"] == _AUTO else settings.number("window", duration / 1e5, duration)
+    window = duration / 5 if settings.values["window"] == AUTO else settings.number("window", duration / 1e5, duration)
     mesh = RESOLUTIONS[settings.choice("resolution", RESOLUTIONS)]
     return numbers | mesh | {"flow%stream": stream, "motion%spin": spin, "time%window": window}
 

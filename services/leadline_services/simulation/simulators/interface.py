@@ -1,8 +1,8 @@
 """What the service needs of a simulator. These methods run in the service; the simulation itself is a program."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from leadline.v1 import space_pb2
 from leadline_services.parameters import Array
@@ -19,11 +19,12 @@ class Configured:
     defaults: Setting = field(default_factory=dict)  # of the parameters that a run may leave out
 
 
-class Simulator(Protocol):
+class Simulator(ABC):
     summary: str
     defaults: Mapping[str, float | str]  # every setting that it takes
-    time_limit: float  # seconds, unless the caller gives its own
-    takes_table: bool
+    time_limit: float = 600.0  # seconds, unless the caller gives its own
+    takes_table: bool = False
 
+    @abstractmethod
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
         """Raises InvalidArgument for settings or a table that it cannot use."""

@@ -8,21 +8,19 @@ from leadline.errors import InvalidArgument
 from leadline.v1 import space_pb2
 from leadline_services.parameters import Array
 from leadline_services.simulation.executor import Needs, Program
-from leadline_services.simulation.simulators.interface import Configured
+from leadline_services.simulation.simulators.interface import Configured, Simulator
 from leadline_services.simulation.simulators.settings import Settings
 from leadline_services.space import Setting
 
 
-@dataclass
-class OwnSimulator:
+@dataclass(kw_only=True)
+class OwnSimulator(Simulator):
     summary: str
     description: space_pb2.SimulatorDescription
     defaults: Mapping[str, float | str]
     time_limit: float
-    takes_outline: bool
     command: Sequence[str]
     needs: Needs
-    takes_table: bool = False
 
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
         most = limits.MAGNITUDE
@@ -33,7 +31,7 @@ class OwnSimulator:
 
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             document: dict[str, object] = {"parameters": setting, "settings": checked, "seed": seed}
-            if self.takes_outline:
+            if self.description.takes_outline:
                 document["outline"] = None if outline is None else dict(zip("xy", outline.T.tolist(), strict=True))
             elif outline is not None:
                 problem = "this simulator takes none; remove the shape, or have the operator set `takes_outline`"

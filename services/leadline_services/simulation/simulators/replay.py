@@ -11,20 +11,17 @@ from leadline.v1 import space_pb2
 from leadline_services import checks, parameters, tables
 from leadline_services.parameters import Array
 from leadline_services.simulation.executor import Needs, Program
-from leadline_services.simulation.simulators.interface import Configured
-from leadline_services.simulation.simulators.settings import Settings, field
+from leadline_services.simulation.simulators.interface import Configured, Simulator
+from leadline_services.simulation.simulators.settings import TABLE, Settings, field
 from leadline_services.space import Setting, Space
 
-_TABLE = "simulator.table"
 
-
-class Replay:
+class Replay(Simulator):
     summary = "Looks each setting up in a table of measurements"
-    time_limit = 600.0
     takes_table = True
 
     def __init__(self) -> None:
-        self.defaults: Mapping[str, float | str] = {"results": "", "goal": "maximize", "ignore": ""}
+        self.defaults = {"results": "", "goal": "maximize", "ignore": ""}
 
     def configure(self, settings: Settings, table: space_pb2.Table) -> Configured:
         columns, result_names = _split(settings, table)
@@ -36,8 +33,8 @@ class Replay:
             results=result_names[1:],
             exact=True,
         )
-        space = Space(tuple(parameters.parse(p, f"{_TABLE}.{p.name}") for p in description.parameters))
-        rows, results = tables.read(space, space_pb2.Table(columns=columns), _TABLE)
+        space = Space(tuple(parameters.parse(p, f"{TABLE}.{p.name}") for p in description.parameters))
+        rows, results = tables.read(space, space_pb2.Table(columns=columns), TABLE)
 
         def program(setting: Setting, seed: int, outline: Array | None) -> Program:
             matching = (rows == space.rows([setting])).all(axis=1)
@@ -52,18 +49,18 @@ def _split(settings: Settings, table: space_pb2.Table) -> tuple[list[space_pb2.C
     """The columns that count, and the names of the results among them."""
     named = [column for column in table.columns if column.name]  # a data frame saves its row numbers with no name
     if not any(column.numbers or column.texts for column in named):
-        raise InvalidArgument("has no rows; give the measurements to replay", field=_TABLE)
+        raise InvalidArgument("has no rows; give the measurements to replay", field=TABLE)
     ignored = _column_names(settings, "ignore", [column.name for column in named])
     columns = [column for column in named if column.name not in ignored]
-    names = [checks.name(column.name, _TABLE) for column in columns]
+    names = [checks.name(column.name, TABLE) for column in columns]
     results = _column_names(settings, "results", names) or names[-1:]
     if len(results) == len(names):
-        raise InvalidArgument("needs at least one column for a parameter and one for a result", field=_TABLE)
-    limits.at_most(len(names) - len(results), limits.PARAMETERS, "parameter columns", _TABLE)
+        raise InvalidArgument("needs at least one column for a parameter and one for a result", field=TABLE)
+    limits.at_most(len(names) - len(results), limits.PARAMETERS, "parameter columns", TABLE)
     for column in columns:
         if column.name in results and np.isnan(column.numbers).all():
             problem = f"holds no numbers, so it is no result; name the result columns in {field('results')}"
-            raise InvalidArgument(problem, field=f"{_TABLE}.{column.name}")
+            raise InvalidArgument(problem, field=f"{TABLE}.{column.name}")
     return columns, results
 
 
@@ -85,7 +82,7 @@ def _parameter(column: space_pb2.Column) -> space_pb2.Parameter:
     if "" in choices or np.isnan(values).any():
         row = list(column.texts).index("") if "" in choices else int(np.isnan(column.numbers).argmax())
         problem = f"is blank in row {row + 1}; fill it in, or list {quoted(column.name)} in {field('ignore')}"
-        raise InvalidArgument(problem, field=f"{_TABLE}.{column.name}")
+        raise InvalidArgument(problem, field=f"{TABLE}.{column.name}")
     return space_pb2.Parameter(name=column.name, values=values.tolist(), choices=choices)
 
 

@@ -2,13 +2,35 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import space_pb2
 from leadline_services import checks
 
+AUTO = "auto"  # a setting that follows from the others
+TABLE = "simulator.table"
 _LONGEST_TEXT = limits.PARAMETERS * limits.NAME_LENGTH  # a setting may list the columns of a table
+
+
+class Range(NamedTuple):
+    """Of a number, be it a setting or a parameter."""
+
+    low: float
+    default: float
+    high: float
+    unit: str = ""
+
+
+def parameters_of(ranges: Mapping[str, Range]) -> list[space_pb2.Parameter]:
+    return [
+        space_pb2.Parameter(name=name, min=each.low, max=each.high, unit=each.unit) for name, each in ranges.items()
+    ]
+
+
+def defaults_of(ranges: Mapping[str, Range]) -> dict[str, float | str]:
+    return {name: each.default for name, each in ranges.items()}
 
 
 def field(name: str) -> str:

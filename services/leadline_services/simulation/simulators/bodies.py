@@ -6,15 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from leadline_services.parameters import Array
+from leadline_services.simulation.simulators.settings import Range
 
 _TURN = np.linspace(0, 2 * np.pi, 360, endpoint=False)
-
-
-class Range(NamedTuple):
-    low: float
-    default: float
-    high: float
-    unit: str = ""
 
 
 class Shape(NamedTuple):
