@@ -19,6 +19,7 @@ from benchmarks import (
 )
 from benchmarks.cfd.command import cfd
 from benchmarks.expert.command import expert
+from benchmarks.interfaces.command import interfaces
 from benchmarks.physics.command import physics
 from benchmarks.transfer.command import transfer
 
@@ -37,6 +38,7 @@ for benchmark in (
     throughput.throughput,
     memory.memory,
     startup.startup,
+    interfaces,
     clients.clients,
     cfd,
     load.load,

@@ -53,3 +53,8 @@ bench-load: setup
 
 bench-clients: setup client-cpp client-typescript
 	$(BENCH) clients $(ARGS)
+
+.PHONY: bench-interfaces
+
+bench-interfaces: setup test-tools
+	$(BENCH) interfaces $(ARGS)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import leadline
 from benchmarks.harness import CACHE, ROOT, scratch_folder
@@ -87,21 +88,28 @@ class Served:
 @contextmanager
 def server() -> Iterator[tuple[str, int]]:
     """The address and process id of a new server on an empty folder."""
+    with scratch_folder() as folder, serving(Path(folder)) as (listening, pid):
+        yield listening["address"], pid
+
+
+@contextmanager
+def serving(data: Path, service: str = "coordinator") -> Iterator[tuple[dict[str, Any], int]]:
+    """The `listening` line and process id of a new server."""
+    data.mkdir(exist_ok=True)
     with (
-        scratch_folder() as folder,
-        (log := Path(folder, "serve.log")).open("w") as errors,
-        subprocess.Popen([COMMAND, "serve", "--data", folder, "--port", "0"], stderr=errors) as process,
+        (log := data / f"serve-{service}.log").open("w") as errors,
+        subprocess.Popen([COMMAND, "serve", service, "--data", data, "--port", "0"], stderr=errors) as process,
     ):
         try:
-            yield _address(process, log), process.pid
+            yield _listening(process, log), process.pid
         finally:
             process.terminate()
 
 
-def _address(process: subprocess.Popen[bytes], log: Path) -> str:
+def _listening(process: subprocess.Popen[bytes], log: Path) -> dict[str, Any]:
     while process.poll() is None:
         for line in log.read_text().splitlines():
             if '"listening"' in line:
-                return str(json.loads(line)["address"])
-        time.sleep(0.05)
+                return dict(json.loads(line))
+        time.sleep(0.02)
     raise RuntimeError(f"`leadline serve` ended:\n{log.read_text()}")

@@ -20,7 +20,7 @@ from leadline_services.coordinator.web import gateway, guards, openapi, views
 from leadline_services.runtime.access import Tokens
 
 _STATIC = Path(__file__).with_name("static")
-_ROUTES = Map(
+ROUTES = Map(
     [
         Rule("/v1/<name>", endpoint="call", methods=["POST"]),
         Rule("/views/<name>", endpoint="view", methods=["POST"]),
@@ -80,7 +80,7 @@ class Application:
 
     def _answer(self, request: Request) -> Response:
         token = self._admit(request, writing=False)
-        endpoint, found = _ROUTES.bind_to_environ(request.environ).match()
+        endpoint, found = ROUTES.bind_to_environ(request.environ).match()
         if endpoint == "call":
             method = self._gateway.method(found["name"])
             self._admit(request, writing=gateway.writes(method))

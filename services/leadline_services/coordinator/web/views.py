@@ -21,11 +21,11 @@ Question = api.ListEventsRequest
 
 
 def answer(store: Store, name: str, body: bytes) -> dict[str, Any]:
-    if name not in _VIEWS:
-        raise NotFound(unknown("view", name, _VIEWS))
+    if name not in VIEWS:
+        raise NotFound(unknown("view", name, VIEWS))
     question = json_input.read(body, Question())
     with store.read() as books:
-        return _VIEWS[name](books.open(question.campaign), question)
+        return VIEWS[name](books.open(question.campaign), question)
 
 
 def _pulse(ledger: Ledger, _: Question) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _measured(evidence: Evidence) -> dict[str, Any]:
     }
 
 
-_VIEWS: dict[str, Callable[[Ledger, Question], dict[str, Any]]] = {
+VIEWS: dict[str, Callable[[Ledger, Question], dict[str, Any]]] = {
     "pulse": _pulse,
     "trials": _trials,
     "progress": _progress,
