@@ -3,6 +3,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
+import leadline
 from tests.support.postgres import PostgresProcess
 from tests.support.servers import ServerProcess
 
@@ -15,6 +16,12 @@ def server(tmp_path_factory):
     """One server for every test that leaves it running. Give each campaign its own `name`."""
     with ServerProcess(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with leadline.connect(server.address) as connected:
+        yield connected
 
 
 @pytest.fixture

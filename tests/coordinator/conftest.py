@@ -1,6 +1,5 @@
 import pytest
 
-import leadline
 from tests.support.calls import Api, spec
 from tests.support.simulations import MockSimulations
 
@@ -8,12 +7,6 @@ from tests.support.simulations import MockSimulations
 @pytest.fixture(scope="session")
 def api(server):
     return Api(server)
-
-
-@pytest.fixture(scope="session")
-def client(server):
-    with leadline.connect(server.address) as connected:
-        yield connected
 
 
 @pytest.fixture

@@ -14,12 +14,12 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from prometheus_client.parser import text_string_to_metric_families
 
 import leadline
-from leadline import errors
+from leadline import errors, status
 from leadline.v1 import candidate_pb2
 from leadline.v1 import coordinator_pb2 as pb
 from leadline_services import deadline
 from leadline_services.runtime import INSTANCE_HEADER
-from leadline_services.runtime.server import Server
+from leadline_services.runtime.server import MOST_STREAMS, Server
 from tests.support.calls import Api, spec, until, values
 from tests.support.servers import LEADLINE, ServerProcess
 
@@ -130,6 +130,31 @@ def test_sigterm_lets_calls_end_closes_streams_and_takes_no_more(coordinator, sl
         slow.go.set()
         assert len(under_way.result().trials) == 1
     assert coordinator.process.wait(30) == 0
+
+
+def test_open_streams_never_keep_a_report_out(coordinator):
+    api = Api(coordinator)
+
+    def watch():
+        stream = api.stub.WatchEvents(pb.WatchEventsRequest(campaign="c"), timeout=120)
+        try:
+            next(stream)
+        except grpc.RpcError as failure:
+            refusals.append(status.from_rpc_error(failure))
+            return None
+        return stream
+
+    refusals = []
+    streams = [watch() for _ in range(2 * MOST_STREAMS + 1)]
+    assert len(refusals) == MOST_STREAMS + 1
+    assert all(isinstance(each, errors.Overloaded) and "256 streams" in str(each) for each in refusals)
+    with pytest.raises(grpc.RpcError, match="256 streams"):
+        ProtoReflectionDescriptorDatabase(api.channel).get_services()
+    api.AddTrials(campaign="c", trials=[{"parameters": values(x=0.5)}])
+    api.ReportTrials(campaign="c", reports=[{"trial_id": 1, "results": [{"name": "y", "value": 1}]}])
+    assert next(streams[0]).event.trial_id == 1
+    streams[0].cancel()
+    until(watch)
 
 
 def test_a_service_that_is_silent_or_down_is_unavailable_and_the_campaign_goes_on(coordinator, slow):

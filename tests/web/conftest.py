@@ -1,7 +1,6 @@
 import pytest
 from playwright.sync_api import expect
 
-import leadline
 from tests.web.browsing import chromium, url_of
 
 PATIENCE = 60_000  # milliseconds; the first model loads torch
@@ -10,12 +9,6 @@ PATIENCE = 60_000  # milliseconds; the first model loads torch
 @pytest.fixture(scope="module")
 def url(server):
     return url_of(server)
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with leadline.connect(server.address) as connected:
-        yield connected
 
 
 @pytest.fixture(scope="module")

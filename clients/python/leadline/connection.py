@@ -113,7 +113,8 @@ class Connection:
                     request.after = response.event.sequence
                     yield response.event
             except grpc.RpcError as failure:
-                if patience.was_connected(failure):  # each break starts a new outage
+                # Each break starts a new outage.
+                if patience.was_connected(failure) and not patience.is_overload(failure):
                     time_left = Patience(self._timeout, math.inf)
                 self._recover(failure, route, time_left, "")
             finally:

@@ -54,10 +54,14 @@ def read_secret(path: str | os.PathLike[str], field: str) -> bytes:
         raise InvalidArgument(f"cannot be read ({failure.strerror}); give the path of a file", field=field) from None
 
 
-def is_this_machine(address: str) -> bool:
-    host = urlsplit(f"//{address}").hostname or ""
+def is_loopback(host: str) -> bool:
     try:
-        numeric = ipaddress.ip_address(host)
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
-        return host == "localhost"
-    return numeric.is_loopback or numeric.is_unspecified
+        return False
+
+
+def is_this_machine(address: str) -> bool:
+    """Of an address to call. A call to 0.0.0.0 stays here, though a server that listens on it is open to all."""
+    host = urlsplit(f"//{address}").hostname or ""
+    return is_loopback(host) or host in ("0.0.0.0", "::")

@@ -2,16 +2,14 @@
 
 import hashlib
 import hmac
-import ipaddress
 import logging
 import secrets
 import ssl
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from leadline.credentials import TOKEN, Credentials, read_secret
+from leadline.credentials import TOKEN, Credentials, is_loopback, read_secret
 from leadline.errors import FailedPrecondition, InvalidArgument, PermissionDenied, Unauthenticated
 
 # These store nothing and start no simulation. Any other call, so any new one, needs a token that may write.
@@ -124,12 +122,6 @@ class Access:
 
 
 OPEN = Access()
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    return False
 
 
 def _is_sound(token: str) -> bool:

@@ -15,7 +15,7 @@ from google.protobuf import message_factory
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import DecodeError, Message
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from prometheus_client import Counter, Histogram
 
 from leadline import errors, limits, status
@@ -24,6 +24,7 @@ from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
 from leadline_services.runtime.access import OPEN, READS, Access, Tokens
 
 _THREADS = 512  # made on demand; a stream or a queued suggestion holds one
+MOST_STREAMS = _THREADS // 2  # a stream may never end, so the other threads are kept for calls that do
 _OPTIONS = (
     ("grpc.so_reuseport", 0),
     ("grpc.enable_channelz", 0),  # nothing serves its records
@@ -61,6 +62,35 @@ class _Gate(grpc.ServerInterceptor):
         return handler
 
 
+class _Streams:
+    def __init__(self) -> None:
+        self._free = threading.Semaphore(MOST_STREAMS)
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        if not self._free.acquire(blocking=False):
+            raise errors.Overloaded(f"the server has {MOST_STREAMS} streams open; close one, or use the unary call")
+        try:
+            yield
+        finally:
+            self._free.release()
+
+
+class _Reflection(reflection.ReflectionServicer):
+    """Its calls are streams too, which tools keep open for as long as they run."""
+
+    def __init__(self, names: list[str], streams: _Streams) -> None:
+        super().__init__(names)
+        self._streams = streams
+
+    def ServerReflectionInfo(self, request_iterator: Any, context: Any) -> Any:
+        try:
+            with self._streams.place():
+                yield from super().ServerReflectionInfo(request_iterator, context)
+        except errors.Overloaded as error:
+            context.abort_with_status(status.to_status(error))
+
+
 class Server:
     """A running server. A servicer has one method for each RPC, which takes the request and raises Leadline errors.
 
@@ -81,7 +111,7 @@ class Server:
         access.require_safe(host)
         self._gate = _Gate(access.tokens) if access.tokens else None
         self._instance = instance
-        self._draining = threading.Event()
+        self._draining, self._streams = threading.Event(), _Streams()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="leadline-call")
         self._server = grpc.server(
             self._threads,
@@ -102,7 +132,7 @@ class Server:
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
             self._health.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
         names = [*(service.full_name for service in servicers), health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(names, self._server)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(names, self._streams), self._server)
         host = f"[{host}]" if ":" in host else host
         try:
             self.address = self.local_address = self._listen(host, port, access.tls)
@@ -142,7 +172,7 @@ class Server:
 
         def stream(body: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
             # A stream yields None while it has nothing to say, so that it can be ended from here.
-            with self._serving(method, context):
+            with self._serving(method, context), self._streams.place():
                 for response in answer(parse(body)):
                     deadline.check()
                     if self._draining.is_set():

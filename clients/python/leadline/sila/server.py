@@ -13,11 +13,12 @@ from sila2.features.authorizationservice import AuthorizationServiceFeature
 from sila2.framework.abc.sila_error import SilaError
 from sila2.server import SilaServer, sila_server
 
+from leadline.credentials import is_loopback
 from leadline.errors import FailedPrecondition
 from leadline.sila.callers import Authorization, Callers
 from leadline.sila.optimiser import FEATURE, Optimiser
 from leadline_services.runtime import DRAIN_SECONDS
-from leadline_services.runtime.access import Access, is_loopback
+from leadline_services.runtime.access import Access
 
 
 @contextmanager
