@@ -38,8 +38,8 @@ class Driver:
         self._supervisor = threading.Thread(target=self._supervise, name="leadline-loops", daemon=True)
         self._faults: dict[str, str] = {}  # by uid: the one that a loop is waiting out
         self._name = uuid.uuid4().hex
-        self._mine: set[str] = set()
-        self._strays: list[str] = []
+        self._mine: set[str] = set()  # the uids of the loops that this coordinator holds the lease of
+        self._strays: list[str] = []  # the uids of loops that the sweep found runs for
         self._watchers = threading.Semaphore(_MOST_WATCHERS)
 
     def start(self) -> None:
@@ -101,7 +101,8 @@ class Driver:
             with suppress(errors.Error):
                 with self._store.read() as books:
                     loops = books.loops()
-                self._strays.extend(loops and loops & self._loop.with_runs())
+                if loops:  # otherwise the simulation service need not start
+                    self._strays.extend(loops & self._loop.with_runs())
 
     def _drive(self, uid: str) -> None:
         """A second thread chooses trials ahead, so that this one is free to fill a slot the moment a run ends."""

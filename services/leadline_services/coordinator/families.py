@@ -11,9 +11,9 @@ from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, physics_pb2, space_pb2
 from leadline_services import checks, tables
-from leadline_services.constraints import Constraints
+from leadline_services.constraints import Constraints, check_sizes
 from leadline_services.coordinator import profiles
-from leadline_services.expressions import syntax
+from leadline_services.expressions.syntax import names_used
 from leadline_services.parameters import Array
 from leadline_services.space import Setting, Space
 
@@ -41,16 +41,18 @@ def parse(spec: campaign_pb2.CampaignSpec, results: Sequence[tuple[str, str]]) -
     if not spec.families:
         return {"": _only(spec, results)}
     limits.at_most(len(spec.families), limits.FAMILIES, "families", "families")
-    limits.at_most(len(spec.constraints), limits.CONSTRAINTS, "constraints", "constraints")
-    limits.at_most(sum(map(len, spec.constraints)), limits.CONSTRAINTS_LENGTH, "characters", "constraints")
+    check_sizes(spec.constraints)
     fields = [f"families[{at}].name" for at in range(len(spec.families))]
     checks.distinct((checks.name(each.name, field), field) for each, field in zip(spec.families, fields, strict=True))
     if spec.HasField("candidates"):
         problem = "are rows of one space, and each family has its own; remove them, or make the family a parameter"
         raise InvalidArgument(problem, field="candidates")
     _require_consistent(spec)
-    uses = [syntax.names(syntax.parse(text, f"constraints[{at}]")) for at, text in enumerate(spec.constraints)]
-    families = [_one_of_several(spec, at, results, uses) for at in range(len(spec.families))]
+    uses, families, terms = names_used(spec.constraints, "constraints"), list[Family](), 0
+    for at in range(len(spec.families)):
+        families.append(_one_of_several(spec, at, results, uses))
+        terms += families[-1].constraints.size
+        limits.at_most(terms, limits.TERMS, "terms, counting a common one for each family", "constraints")
     declared = {name for name, _ in results}.union(*(family.space.by_name for family in families))
     for at, text in enumerate(spec.constraints):
         if not any(text in family.conditions for family in families):
@@ -78,7 +80,7 @@ def _one_of_several(
     own, path, names = spec.families[index], f"families[{index}]", [name for name, _ in results]
     message = space_pb2.Space(parameters=[*spec.parameters, *own.parameters])
     fields = [*_fields("parameters", spec.parameters), *_fields(f"{path}.parameters", own.parameters)]
-    checks.distinct([*((p.name, f"{field}.name") for p, field in zip(message.parameters, fields, strict=True))])
+    checks.distinct((p.name, f"{field}.name") for p, field in zip(message.parameters, fields, strict=True))
     with _placed(f"{path}.parameters", fields):
         space = Space.parse(message.parameters)
     checks.distinct([*((name, f"{field}.name") for name, field in zip(space.by_name, fields, strict=True)), *results])

@@ -14,8 +14,8 @@ from leadline_services.runtime.backends import Backend
 BRIEF_BYTES = 2**15  # with less data than this, the maths is over before a caller could give up
 _CACHE_BYTES = 2**27
 
-# As it is stored, in text: what the last fit gave; then, for one of several families, what that fit began from and the
-# digest of its data.
+# As the store keeps it: [the last fit's warm start] or, for a family that competes, [that, the one which that fit began
+# from, the digest of its request]. Warm starts are in base64.
 WarmStart = Sequence[str]
 
 

@@ -99,7 +99,7 @@ class Guide:
                 _commit(ledger, dossier, proposal, found)
                 if seen.campaign.open_offer:
                     _take_the_optimum(ledger)
-            elif proposal.invalid_in_a_row == shapes.MOST_INVALID:
+            elif proposal.gave_up:
                 _keep(ledger, proposal)
                 campaigns.pause(ledger, _why_none(proposal))
             else:
@@ -111,8 +111,8 @@ def _take_the_optimum(ledger: Ledger) -> None:
 
 
 def _why_none(proposal: Proposal) -> str:
-    if proposal.invalid_in_a_row == shapes.MOST_INVALID:
-        return f"{shapes.MOST_INVALID} shapes in a row were invalid; change the bounds of their parameters"
+    if proposal.gave_up:
+        return shapes.TOO_MANY_INVALID
     return "every setting has been tried; widen the space, or allow replicates"
 
 
@@ -128,6 +128,7 @@ def _repeats(ledger: Ledger, found: Options) -> bool:
 
 
 def _keep(ledger: Ledger, proposal: Proposal) -> None:
+    """Stores what the search for options leaves behind: the invalid shapes that it met, and the warm starts."""
     suggested = ledger.campaign.suggested + len(trials.queue(ledger, proposal.trials, {}))
     ledger.update_campaign(suggested=suggested, warm_starts=proposal.warm_starts, chances=proposal.chances)
 
@@ -143,6 +144,6 @@ def _commit(ledger: Ledger, dossier: Dossier, proposal: Proposal, found: Options
         for option in offer.options:
             offered = space.read(option.parameters, "option")
             option.differences.extend(options.differences(space, best.parameters, offered))
-    # Its own invalid shapes are no news to it.
+    # The invalid shapes that were just stored must not make the offer stale.
     seen_event = ledger.campaign.last_event if fresh else dossier.last_event
     return offers.describe(ledger, offers.open_new(ledger, offer, seen_event))

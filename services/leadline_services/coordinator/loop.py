@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from enum import Enum, auto
 
@@ -45,66 +45,39 @@ class Loop:
         self._suggester = suggester
         self._guide = Guide(store, services, proposer, suggester)
         self._slow: set[str] = set()  # the uids of loops whose last trial was not quick
-        self._awake = False
+        self._awake = False  # whether the surrogate has been told to load its libraries
         self._started: LRUCache[str, float] = LRUCache(limits.PARALLEL)  # when, by run id
         self._lock = threading.Lock()
         self.held_up: dict[str, str] = {}  # by uid: why its runs have not begun
 
     def step(self, uid: str, wait: float) -> Next:
+        """Stores the runs that have ended, releases unwanted ones, starts missing ones, and fills the free slots."""
         # Runs are listed before trials are read. A run that no trial wants then can never be wanted later.
         began, listed = time.monotonic(), self._list(uid, wait)
-        if cause := runs.held_up(listed):
-            self.held_up[uid] = cause
-        else:
-            self.held_up.pop(uid, None)
+        self._note_hold_up(uid, listed)
         ended = [run.id for run in listed if run.state in runs.ENDS]
         self._collect(uid, ended[:_MOST_IN_A_STEP])
         with self._store.read() as books:
             ledger = books.find_by_uid(uid)
             pending = ledger.trials(State.PENDING, limit=max(ledger.definition.parallel, len(listed))) if ledger else []
         if ledger is None:
-            self.stop_runs(uid)
-            with self._store.write() as books:
-                books.forget(uid)
-            return Next.REST
-        campaign, definition = ledger.campaign, ledger.definition
-        # The oldest pending trials hold the slots, so every coordinator agrees on which runs should exist.
-        # A run whose slot an update took away is left to finish.
+            return self._forget(uid)
         existing = {run.id for run in listed}
-        wanted = {
-            runs.run_id(uid, trial): trial
-            for slot, trial in enumerate(pending)
-            if slot < definition.parallel or runs.run_id(uid, trial) in existing
-        }
+        wanted = _wanted_runs(ledger, pending, existing)
         self._release(existing - wanted.keys())
-        paused = campaign.pause_reason is not None
-        if not paused:
-            missing = [run_id for run_id in wanted if run_id not in existing]
-            for run_id in missing[:_MOST_IN_A_STEP]:
-                if self._is_first(run_id, began) and not self._start(ledger, wanted[run_id]):
-                    return Next.STEP_AGAIN
-            if max(len(missing), len(ended)) > _MOST_IN_A_STEP:  # trials cost less when many are chosen at once
-                return Next.STEP_AGAIN
-            if ledger.budget_left() and not campaign.exhausted:
-                if ledger.count(State.PENDING) < (depth := self._depth(ledger)):
-                    if depth > definition.parallel:
-                        return Next.PLAN
-                    if not definition.guided:
-                        self._suggester.refill(ledger, depth)
-                        return Next.STEP_AGAIN
-                    if self._guide.advance(ledger):
-                        return Next.STEP_AGAIN
-                    if not wanted and definition.spec.expert.HasField("timeout"):
-                        return Next.REST  # but not as idle, so that the driver's next poll looks at the time again
-                elif definition.strategy.uses_model and not self._awake:
-                    return Next.PLAN
-            elif not pending and definition.has_ending and self._conclude(uid):
-                return Next.STEP_AGAIN
-        if existing & wanted.keys() if paused else wanted:
-            return Next.WAIT_FOR_A_RUN
-        with self._store.write() as books:
-            books.mark_idle(uid, campaign.last_event)
-        return Next.REST
+        if ledger.campaign.pause_reason is not None:
+            return Next.WAIT_FOR_A_RUN if existing & wanted.keys() else self._rest(ledger)
+        missing = [(run_id, trial) for run_id, trial in wanted.items() if run_id not in existing]
+        if not self._start_all(ledger, missing[:_MOST_IN_A_STEP], began):
+            return Next.STEP_AGAIN
+        if max(len(missing), len(ended)) > _MOST_IN_A_STEP:  # trials cost less when many are chosen at once
+            return Next.STEP_AGAIN
+        if ledger.budget_left() and not ledger.campaign.exhausted:
+            if after := self._fill_slots(ledger, has_runs=bool(wanted)):
+                return after
+        elif not pending and ledger.definition.has_ending and self._conclude(uid):
+            return Next.STEP_AGAIN
+        return Next.WAIT_FOR_A_RUN if wanted else self._rest(ledger)
 
     def plan(self, uid: str) -> Next:
         """The slow work that is done beside the steps: choosing trials ahead, and loading the maths."""
@@ -118,6 +91,41 @@ class Loop:
             self._proposer.fits.wake()
         return after
 
+    def _note_hold_up(self, uid: str, listed: Sequence[simulation_pb2.Run]) -> None:
+        if cause := runs.held_up(listed):
+            self.held_up[uid] = cause
+        else:
+            self.held_up.pop(uid, None)
+
+    def _forget(self, uid: str) -> Next:
+        """Clears up after a campaign that was deleted."""
+        self.stop_runs(uid)
+        with self._store.write() as books:
+            books.forget(uid)
+        return Next.REST
+
+    def _rest(self, ledger: Ledger) -> Next:
+        """The driver passes over the loop until its campaign has a new event."""
+        with self._store.write() as books:
+            books.mark_idle(ledger.campaign.uid, ledger.campaign.last_event)
+        return Next.REST
+
+    def _fill_slots(self, ledger: Ledger, *, has_runs: bool) -> Next | None:
+        """None if there is nothing to do until a run ends or a person chooses."""
+        definition, depth = ledger.definition, self._depth(ledger)
+        if ledger.count(State.PENDING) >= depth:
+            return Next.PLAN if definition.strategy.uses_model and not self._awake else None
+        if depth > definition.parallel:
+            return Next.PLAN
+        if not definition.guided:
+            self._suggester.refill(ledger, depth)
+            return Next.STEP_AGAIN
+        if self._guide.advance(ledger):
+            return Next.STEP_AGAIN
+        if not has_runs and definition.spec.expert.HasField("timeout"):
+            return Next.REST  # but not as idle, so that the driver's next poll looks at the time again
+        return None
+
     def _depth(self, ledger: Ledger) -> int:
         """How many trials should be pending. With one slot, each knows every result, so a seed fixes them all."""
         definition, slots = ledger.definition, ledger.definition.parallel
@@ -129,8 +137,12 @@ class Loop:
         opening = 0 if ledger.campaign.suggested else _FIRST_OF_EACH_FAMILY * len(definition.families)
         return max(wide, slots + min(slots, _MOST_READY), min(opening, ledger.budget_left() // 4))
 
-    def _is_first(self, run_id: str, since: float) -> bool:
-        """Whether the loop's other thread has not set about starting this run since the runs were listed."""
+    def _start_all(self, ledger: Ledger, missing: Sequence[tuple[str, Trial]], listed_at: float) -> bool:
+        """False as soon as a trial fails instead."""
+        return all(self._start(ledger, trial) for run_id, trial in missing if self._claim(run_id, listed_at))
+
+    def _claim(self, run_id: str, since: float) -> bool:
+        """False if the loop's other thread has set about starting this run since the runs were listed."""
         with self._lock:
             if first := self._started.get(run_id, since) <= since:
                 self._started[run_id] = time.monotonic()
@@ -208,3 +220,13 @@ class Loop:
     def _release(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:
             self._simulation.call(lambda stub: stub.ReleaseRun, simulation_pb2.ReleaseRunRequest(id=run_id))
+
+
+def _wanted_runs(ledger: Ledger, pending: Sequence[Trial], existing: Collection[str]) -> dict[str, Trial]:
+    """By run id. The oldest pending trials hold the slots, so every coordinator agrees on which runs should exist.
+
+    A run whose slot an update took away is left to finish.
+    """
+    by_id = ((runs.run_id(ledger.campaign.uid, trial), trial) for trial in pending)
+    slots = ledger.definition.parallel
+    return {run_id: trial for slot, (run_id, trial) in enumerate(by_id) if slot < slots or run_id in existing}

@@ -29,6 +29,10 @@ class Proposal:
     trials: list[Trial] = field(default_factory=list)  # with the invalid shapes among them, as failed
     invalid_in_a_row: int = 0
 
+    @property
+    def gave_up(self) -> bool:
+        return self.invalid_in_a_row == shapes.MOST_INVALID
+
     def suits(self, now: CampaignRow) -> bool:
         then = self.campaign
         return (then.uid, then.revision, then.suggested) == (now.uid, now.revision, now.suggested)
@@ -60,7 +64,7 @@ class Proposer:
         campaign, definition = ledger.campaign, ledger.definition
         proposal = Proposal(campaign, wanted, dict(campaign.warm_starts), campaign.chances)
         first, missing = sum(campaign.counts.values()) + 1, wanted
-        while missing and proposal.invalid_in_a_row < shapes.MOST_INVALID:
+        while missing and not proposal.gave_up:
             known = dossier.supposing(proposal.trials) if dossier and proposal.trials else dossier
             if known and (redrawn := self._redrawn(known, proposal, among)):
                 picks, missing = [redrawn], missing - 1
@@ -72,7 +76,7 @@ class Proposer:
                     trial, missing = shapes.rejected(trial, flaw), missing + 1
                 proposal.trials.append(trial)
                 proposal.invalid_in_a_row = proposal.invalid_in_a_row + 1 if trial.invalid else 0
-                if proposal.invalid_in_a_row == shapes.MOST_INVALID:
+                if proposal.gave_up:
                     break
         return proposal
 
@@ -93,7 +97,7 @@ class Proposer:
                 raise InvalidArgument(problem, field=f"families[{at}].constraints" if family.name else "constraints")
 
     def _redrawn(self, dossier: Dossier, proposal: Proposal, among: Entrants) -> tuple[Family, Setting] | None:
-        """At most one in a batch, and its first."""
+        """The best shape in the widest family's parameters, if that is due. It comes first in its batch."""
         definition = dossier.definition
         is_free = definition.has_families and definition.strategy.uses_model and _is_open(definition, among)
         if is_free and not proposal.trials and redrawing.is_due(proposal.campaign.suggested, proposal.wanted):
@@ -104,7 +108,7 @@ class Proposer:
         self, definition: Definition, dossier: Dossier | None, proposal: Proposal, count: int, among: Entrants
     ) -> list[tuple[Family, Setting]]:
         families, requests = [definition.families[name] for name in among], []
-        step, candidate = proposal.campaign.suggested + len(proposal.trials), self._services.candidate
+        step = proposal.campaign.suggested + len(proposal.trials)
         for family in families:
             requests.append(request := definition.propose_request(family, count))
             request.step = step
@@ -112,20 +116,25 @@ class Proposer:
             if dossier is not None:
                 self.inform(request, dossier.families[family.name], proposal)
         if not definition.has_families:
-            one_from_few = count == 1 and 0 < request.model.ByteSize() < BRIEF_BYTES
-            brief = (one_from_few or not definition.strategy.uses_model) and not family.constraints.on_parameters
-            settings = candidate.call(lambda stub: stub.Propose, request, brief=brief).settings
-            return [_read(family, setting) for setting in settings]
+            return self._pick_in_the_only_family(definition, families[0], requests[0])
         question = candidate_pb2.ProposeAmongRequest(
             families=requests, strategy=definition.spec.strategy, count=count, seed=definition.spec.seed, step=step
         )
-        answer = candidate.call(lambda stub: stub.ProposeAmong, question)
+        answer = self._services.candidate.call(lambda stub: stub.ProposeAmong, question)
         if _is_open(definition, among):
             proposal.chances = dict(zip(among, answer.chances, strict=False))
         return [_read(families[at], setting) for at, setting in zip(answer.families, answer.settings, strict=True)]
 
+    def _pick_in_the_only_family(
+        self, definition: Definition, family: Family, request: candidate_pb2.ProposeRequest
+    ) -> list[tuple[Family, Setting]]:
+        one_from_a_small_model = request.count == 1 and 0 < request.model.ByteSize() < BRIEF_BYTES
+        brief = (one_from_a_small_model or not definition.strategy.uses_model) and not family.constraints.on_parameters
+        settings = self._services.candidate.call(lambda stub: stub.Propose, request, brief=brief).settings
+        return [_read(family, setting) for setting in settings]
+
     def inform(self, request: candidate_pb2.ProposeRequest, evidence: Evidence, proposal: Proposal) -> None:
-        """Adds a family's model and trials. One of several needs a model to be compared, however little it knows."""
+        """Adds a family's model and trials. A family that competes gets a model from its first result or failure on."""
         definition, name = evidence.definition, evidence.family.name
         pending = evidence.teaching(State.PENDING)
         tried, modelled = ~pending, evidence.teaching(State.COMPLETED) | evidence.teaching(State.FAILED)
@@ -139,6 +148,7 @@ class Proposer:
                 proposal.campaign, evidence, definition.decisive, lambda question: fit(question, earlier)
             )
             request.model.CopyFrom(model)
+            # The model holds its own rows, but as they were really run, so a plan that differs is still sent.
             tried &= ~modelled | (evidence.actual != evidence.planned).any(axis=1)
         for table, chosen in ((request.pending, pending), (request.tried, tried)):
             if chosen.any():

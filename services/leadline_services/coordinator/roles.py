@@ -48,9 +48,8 @@ def assign(request: api.FitTableRequest) -> Roles:
     if declared:  # then any other column that the equations speak of can only be a result
         results += [name for name in columns if name in spoken and name not in (*inputs, *results)]
     if not results:
-        results = [name for name, each in columns.items() if name not in inputs and each.numbers and not _flaw(each)][
-            -1:
-        ]
+        usable = [name for name, each in columns.items() if name not in inputs and each.numbers and not _flaw(each)]
+        results = usable[-1:]
         notes += [f"took the last column of numbers, {quoted(name)}, as the result" for name in results]
     absent = [name for name in results if name not in columns]
     if len(absent) == len(results):

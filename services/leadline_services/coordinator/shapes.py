@@ -9,6 +9,7 @@ from leadline_services.coordinator.services import Services
 from leadline_services.space import Setting, to_values
 
 MOST_INVALID = 20  # in a row
+TOO_MANY_INVALID = f"{MOST_INVALID} shapes in a row were invalid; change the bounds of their parameters"
 
 
 def request(family: Family, setting: Setting) -> geometry_pb2.BuildShapeRequest:

@@ -88,13 +88,12 @@ def _commit(
     definition, stored = ledger.definition, trials.queue(ledger, proposal.trials, labels)
     new = [trial for trial in stored if not trial.invalid]
     shortfall = "budget" if len(new) < (request.count or 1) else ""
-    if proposal.invalid_in_a_row == shapes.MOST_INVALID:
+    if proposal.gave_up:
         shortfall = "invalid"
         if definition.closed_loop:
-            problem = f"{shapes.MOST_INVALID} shapes in a row were invalid; change the bounds of their parameters"
-            campaigns.pause(ledger, f"{problem}. The last: {stored[-1].reason}")
+            campaigns.pause(ledger, f"{shapes.TOO_MANY_INVALID}. The last: {stored[-1].reason}")
     elif len(new) < proposal.wanted:
-        # Other fixed values, or another shared one, may still have settings left.
+        # The space is not exhausted while other fixed values, or another shared one, may have settings left.
         shared = new and any(family.space.shared for family in definition.families.values())
         shortfall = "fixed" if request.fixed or request.family else "shared" if shared else "exhausted"
     if stored or shortfall == "exhausted":
