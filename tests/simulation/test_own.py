@@ -35,6 +35,8 @@ def service(tmp_path_factory):
     simulators = {
         "echo": BASE | {"settings": {"cells": 10, "model": "a"}, "env": {"LICENCE": "27000@host"}},
         "body": BASE | {"parameters": [], "takes_outline": True},
+        "dotted": BASE | {"command": ["./echo-run"]},
+        "interpreted": BASE | {"command": ["sh", "echo-run"]},
         "resume": BASE | {"command": ["sh", "-c", RESUME], "checkpoint": True},
     }
     (folder / "server.yaml").write_text(json.dumps({"simulators": simulators}))
@@ -47,6 +49,11 @@ def service(tmp_path_factory):
     caller.folder = folder
     yield caller
     server.stop(0)
+
+
+@pytest.mark.parametrize("name", ["dotted", "interpreted"])
+def test_a_script_is_found_beside_the_configuration(service, name):
+    assert results(service.run(simulator(name), {"x": 0.5})) == {"y": 1}
 
 
 def test_json_goes_in_and_out_and_no_secret_does(service, monkeypatch):

@@ -113,6 +113,7 @@ def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> Ow
     if not command:
         problem = "is missing; give the program and its arguments as a list. An image alone runs only as a Job"
         raise InvalidArgument(problem, field=section.field("command"))
+    command = [_word(word, section.field(f"command[{at}]")) for at, word in enumerate(command)]
     time_limit = section.get("time_limit", float, 3600.0)
     if not 0 < time_limit <= LONGEST_TIME_LIMIT:
         raise InvalidArgument(
@@ -131,7 +132,7 @@ def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> Ow
             for key, value in settings.values.items()
         },
         time_limit=time_limit,
-        command=[_word(word, section.field(f"command[{at}]")) for at, word in enumerate(command)],
+        command=command if as_jobs else _located(command, folder),
         needs=Needs(
             memory="1Gi",
             image=image,
@@ -143,6 +144,14 @@ def _simulator(declared: _Section, name: str, folder: Path, as_jobs: bool) -> Ow
             pod=_pod(section),
         ),
     )
+
+
+def _located(command: list[str], folder: Path) -> list[str]:
+    """A run starts in an empty folder, so `./solve` and `python3 solve.py` must mean files beside the configuration."""
+    program, *arguments = command
+    if arguments and os.path.isfile(folder / arguments[0]):  # noqa: PTH113 (Path raises on a long inline script)
+        arguments[0] = str(folder / arguments[0])
+    return [str(folder / program) if "/" in program else program, *arguments]
 
 
 def _description(section: _Section) -> space_pb2.SimulatorDescription:
