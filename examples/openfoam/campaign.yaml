@@ -1,4 +1,4 @@
-# LEADLINE_CONFIG=examples/openfoam/server.yaml leadline run examples/openfoam/campaign.yaml
+# leadline run examples/openfoam/campaign.yaml --config examples/openfoam/server.yaml
 name: diffuser
 simulator: {name: diffuser}
 budget: 16

@@ -57,7 +57,7 @@ def test_the_examples_on_a_page_work(page, server, client, cli):
                 exec(compile("\n" * (fence.map[0] + 1) + fence.content, page, "exec"), variables)
             case ["sh" | "bash"]:
                 for line in COMMAND.findall(fence.content.replace("\\\n", " ")):
-                    cli(line)
+                    cli(line.replace("--config", "--data own --config"))  # the shared server has its own
             case ["yaml" | "json"] if is_campaign(YAML().load(fence.content)):
                 Path("block.yaml").write_text(fence.content, encoding="utf-8")
                 client.delete(client.create("block.yaml").name)
