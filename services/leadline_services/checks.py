@@ -1,10 +1,21 @@
 """Checks on single fields that every service makes in the same way."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Names the field in any refusal from within."""
+    try:
+        yield
+    except InvalidArgument as error:
+        error.field = field
+        raise
 
 
 def number(value: float, field: str) -> float:

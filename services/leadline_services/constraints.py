@@ -8,6 +8,7 @@ import numpy as np
 
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted
+from leadline_services import checks
 from leadline_services.expressions import syntax
 from leadline_services.expressions.binding import Binder
 from leadline_services.expressions.evaluation import Evaluator, negated
@@ -36,12 +37,13 @@ class Constraints:
 
     @staticmethod
     def parse(texts: Sequence[str], space: Space, results: Collection[str]) -> "Constraints":
-        limits.at_most(len(texts), limits.CONSTRAINTS, "constraints", "constraints")
-        limits.at_most(sum(map(len, texts)), limits.CONSTRAINTS_LENGTH, "characters", "constraints")
-        on_parameters, on_results = [], []
+        check_sizes(texts)
+        binder, on_parameters, on_results = Binder(space, results), [], []
         for at, text in enumerate(texts):
             field = f"constraints[{at}]"
-            for condition in _parts(Binder(space, results, field).condition(syntax.parse(text, field))):
+            with checks.blaming(field):
+                whole = binder.read(text)
+            for condition in _parts(whole):
                 constraint = Constraint(text, condition)
                 if not constraint.names:
                     raise InvalidArgument(f"{quoted(text)} compares only numbers; name a parameter", field=field)
@@ -59,6 +61,10 @@ class Constraints:
         """The names of the results that are constrained."""
         return {name for constraint in self.on_results for name in constraint.names} - self.space.by_name.keys()
 
+    @property
+    def size(self) -> int:
+        return sum(each.condition.size for each in (*self.on_parameters, *self.on_results))
+
     def allow(self, rows: Array) -> Mask:
         """Which rows keep the constraints on parameters."""
         return _held(self.on_parameters, self.space.variables(rows) if self.on_parameters else {}, len(rows))
@@ -68,9 +74,15 @@ class Constraints:
         return _held(self.on_results, self.space.variables(rows) | dict(results), len(rows))
 
     def require_allowed(self, setting: Setting, field: str) -> None:
+        variables = self.space.variables(self.space.rows([setting])) if self.on_parameters else {}
         for constraint in self.on_parameters:
-            if not _held([constraint], self.space.variables(self.space.rows([setting])), 1)[0]:
+            if not _held([constraint], variables, 1)[0]:
                 raise InvalidArgument(f"breaks the constraint {quoted(constraint.text)}; change it", field=field)
+
+
+def check_sizes(texts: Sequence[str]) -> None:
+    limits.at_most(len(texts), limits.CONSTRAINTS, "constraints", "constraints")
+    limits.at_most(sum(map(len, texts)), limits.CONSTRAINTS_LENGTH, "characters", "constraints")
 
 
 def _parts(condition: Node) -> list[Call]:

@@ -6,6 +6,7 @@ module basics
 
   integer, parameter, public :: wp = real64
   real(wp), parameter, public :: pi = acos(-1.0_wp)
+  character(len=*), parameter, public :: byte_order_mark = char(239)//char(187)//char(191)
 
   ! Exit statuses. All but bad_input are the design's own fault. 1 and 2 are left to the Fortran runtime.
   integer, parameter, public :: bad_input = 3, self_crossing = 4, flat_outline = 5, leaves_domain = 6, too_thin = 7, &

@@ -1,6 +1,6 @@
 !> The body's outline: reading it, and the checks that need no mesh.
 module outlines
-  use basics, only: wp, failure_t, fail, brief, cross, bad_input, self_crossing, flat_outline
+  use basics, only: wp, failure_t, fail, brief, cross, byte_order_mark, bad_input, self_crossing, flat_outline
   use settings, only: most_points
   implicit none (type, external)
   private
@@ -18,7 +18,6 @@ contains
     character(len=*), intent(in) :: path
     real(wp), allocatable, intent(out) :: points(:, :)
     type(failure_t), intent(inout) :: failure
-    character(len=*), parameter :: byte_order_mark = char(239)//char(187)//char(191)
     character(len=longest_line) :: line
     character(len=longest_word), allocatable :: cells(:)
     integer :: unit, status, found, row, order(2)
@@ -36,8 +35,9 @@ contains
     row = 0
     do while (failure%status == 0)
       row = row + 1
-      read (unit, "(a)", iostat=status) line
-      if (status /= 0) exit
+      read (unit, "(a)", advance="no", iostat=status) line
+      if (status == 0) call refuse("line "//brief(real(row, wp))//" is too long; give one x and one y on each")
+      if (.not. is_iostat_eor(status)) exit
       if (line(:3) == byte_order_mark) line = line(4:)
       cells = cells_of(line(:index(line//"# ", "# ") - 1))
       if (found == most_points .and. size(cells) > 0 .or. row > 10*most_points) then

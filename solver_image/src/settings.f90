@@ -1,6 +1,7 @@
 !> What a run is told, and the checks on it. Lengths are in D, speeds in U and concentrations in that of the stream.
 module settings
   use basics, only: wp, failure_t, fail, brief, bad_input
+  use namelists, only: read_group
   implicit none (type, external)
   private
 
@@ -64,7 +65,7 @@ module settings
 
   type :: outline_t
     character(len=4096) :: file
-    real(wp) :: points(2*most_points)  ! x and y in turn, instead of a file
+    real(wp) :: points(2*most_points + 2)  ! x and y in turn, instead of a file; the last pair shows an excess
   end type outline_t
 
   public :: read_settings
@@ -86,18 +87,23 @@ contains
     type(outline_t), allocatable :: outline
     integer :: status, numbers
     character(len=200) :: complaint
+    character(len=:), allocatable :: group
     namelist /case/ domain, mesh, flow, motion, particles, time, output, outline
 
+    call read_group(unit, group, failure)
+    if (failure%status /= 0) return
     allocate (outline)
     outline%file = ""
     outline%points = unset
-    read (unit, nml=case, iostat=status, iomsg=complaint)
-    if (status /= 0) then
-      call fail(failure, bad_input, "cannot read the input ("//trim(complaint)//"); give one &case group, with "// &
-                "known names, texts in quotes and decimal points, and end it with / and a new line")
-      return
+    read (group, nml=case, iostat=status, iomsg=complaint)
+    numbers = findloc(outline%points >= unset .and. outline%points <= unset, .false., 1, back=.true.)
+    if (numbers > 2*most_points) then
+      call fail(failure, bad_input, "outline%points: give at most "//brief(real(most_points, wp))//" points")
+    else if (status /= 0) then
+      call fail(failure, bad_input, "cannot read the input ("//trim(complaint)//"); give known names, texts in "// &
+                "quotes and decimal points")
     end if
-    numbers = count(.not. outline%points <= unset)
+    if (failure%status /= 0) return
     if (mod(numbers, 2) /= 0 .or. (numbers > 0 .and. outline%file /= "")) then
       call fail(failure, bad_input, "outline%points: give pairs of x and y, and no outline%file beside them")
     end if

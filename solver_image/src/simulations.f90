@@ -74,11 +74,14 @@ contains
       fine(1, 2) = fine(1, 2) + given%mesh%wake*min(given%flow%stream, 1.0_wp)
       if (given%domain%casing > 0 .or. given%mesh%stretch <= 1) fine = ends
     end if
-    if (product(fine(:, 2) - fine(:, 1))/h**2 > most_cells .or. maxval(fine(:, 2) - fine(:, 1))/h > most_rows &
-        .or. minval(ends(:, 2) - ends(:, 1)) < 4*h &
-        .or. (given%mesh%stretch > 1 .and. given%mesh%stretch < 1.005_wp)) then
-      call fail(failure, bad_input, "mesh: give from 4 to "//brief(most_rows)//" fine cells each way and at most "// &
-                "two million in all, with a stretch of 1 or above 1.005")
+    call check_cells((fine(:, 2) - fine(:, 1))/h, failure)
+    if (minval(ends(:, 2) - ends(:, 1)) < 4*h) then
+      call fail(failure, bad_input, "mesh%cells: gives fewer than 4 cells across the domain; give more")
+    else if (given%mesh%stretch > 1 .and. given%mesh%stretch < 1.005_wp) then
+      call fail(failure, bad_input, "mesh%stretch: give 1, or 1.005 and above")
+    else if (given%domain%casing > norm2(maxval(abs(ends), 2)) .or. 2*given%domain%casing/h > most_rows) then
+      call fail(failure, bad_input, "domain%casing: give one that reaches into the domain, and is at most "// &
+                brief(most_rows)//" cells across")
     end if
     if (failure%status /= 0) return
     stretch_across = given%mesh%stretch  ! a channel's walls have boundary layers of their own
@@ -87,6 +90,8 @@ contains
       run%grid = grid_t(axis(ends(1, :), fine(1, :), h, anchor(1), given%mesh%stretch), &
                         axis(ends(2, :), fine(2, :), h, anchor(2), stretch_across), h)
     end associate
+    call check_cells(real([run%grid%x%n, run%grid%y%n], wp), failure)
+    if (failure%status /= 0) return
     run%particles = suspension(run%grid, 1/peclet, closed=given%domain%kind == "box")
     if (given%domain%casing > 0) call place_casing(run, ends)
     if (size(given%outline) == 0) then
@@ -109,6 +114,15 @@ contains
     end function clears_casing
 
   end subroutine start
+
+  subroutine check_cells(cells, failure)
+    real(wp), intent(in) :: cells(2)  ! along x and y
+    type(failure_t), intent(inout) :: failure
+
+    if (product(cells) <= most_cells .and. maxval(cells) <= most_rows) return
+    call fail(failure, bad_input, "mesh: has too many cells; give at most "//brief(most_rows)//" each way and "// &
+              "two million in all, with fewer mesh%cells, more mesh%stretch or a smaller domain")
+  end subroutine check_cells
 
   !> Growth is limited by sticking, and by what a thin boundary layer and diffusion from rest can bring.
   pure real(wp) function room_for_deposit(run, peclet) result(room)

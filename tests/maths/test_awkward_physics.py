@@ -38,3 +38,13 @@ def test_an_unknown_bound_neither_caps_the_prediction_nor_is_contradicted(low):
     assert not model.findings.physics.equations[0].contradicted
     assert not model.findings.physics.constants
     assert error(model, WHOLE, 2 * WHOLE) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("rate", "low", "high", "k"), [("sqrt(k)", -10, 10, 4), ("sqrt(k)", 0, 10, 4), ("log(-k)", -9, 20, -7.39)]
+)
+def test_an_unknown_is_found_where_part_of_its_range_is_undefined(rate, low, high, k):
+    model = fit(X, EARLY, {"u": np.exp(-2 * EARLY)}, f"d(u, x) == -{rate} * u", unknowns=ranges("k", low, high))
+    (found,) = model.findings.physics.constants
+    assert found.value == pytest.approx(k, rel=0.02)
+    assert found.lower <= found.value <= found.upper

@@ -1,12 +1,9 @@
 """Physics as text: its calculus against finite differences and exact values, and its refusals."""
 
-import contextlib
 import time
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from leadline.errors import InvalidArgument
 from leadline.v1 import physics_pb2, space_pb2
@@ -149,40 +146,22 @@ def test_other_bad_fields_are_named(fields, field):
         parse("u >= 0", **fields)
 
 
-TERMS = st.recursive(
-    st.sampled_from(["u", "v", "x", "t", "0", "-1", "1e99", "metal", "'tin'"]),
-    lambda inner: st.builds(
-        str.format,
-        st.sampled_from(
-            [
-                "({} * {})",
-                "({} / {})",
-                "({} - {})",
-                "({} ^ {})",
-                "d({}, {})",
-                "d({}, t)",
-                "at({}, x == {})",
-                "log({})",
-                "integral({}, t, 1, {})",
-                "at({}, metal == {})",
-                "({} < {})",
-            ]
-        ),
-        inner,
-        inner,
-    ),
-    max_leaves=6,
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("d(u, x) == sqrt(k) * u", (0, 3)),
+        ("d(u, x) == log(-k) * u^2", (-4, 0)),
+        ("u == x * sqrt(1 - k^2)", (-1, 1)),
+        ("u == sqrt(k - x)", (0, 3)),
+        ("u == 1 / (k + 4) + sin(k - 3) / (k - 3)", (-4, 3)),
+        ("u == sqrt(k^2 - 1)", (-4, 3)),
+    ],
 )
+def test_an_unknown_keeps_the_part_of_its_range_where_the_equations_are_defined(text, kept):
+    (unknown,) = parse(text, unknowns=[{"name": "k", "min": -4, "max": 3}]).unknowns.parameters
+    assert (unknown.low, unknown.high) == pytest.approx(kept, abs=0.02)
 
 
-@given(TERMS, st.sampled_from(["==", "<="]), TERMS)
-def test_any_equation_is_refused_or_speaks_of_a_result(left, sign, right):
-    with contextlib.suppress(InvalidArgument):
-        assert parse(f"{left} {sign} {right}").results
-
-
-def test_too_many_different_derivatives_are_refused():
-    space = space_pb2.Space(parameters=[{"name": f"x{k}", "min": 0, "max": 1} for k in range(8)])
-    terms = " + ".join(f"d(u, x{j}, x{j}, x{k})" for j in range(8) for k in range(8))
-    with refused(InvalidArgument, "physics.equations", "64 derivatives"):
-        knowledge.parse(physics_pb2.Physics(equations=[f"{terms} == 0"]), space, ["u"], "physics")
+def test_an_equation_that_no_value_of_its_unknown_defines_is_refused():
+    with refused(InvalidArgument, "physics.equations[1]", "unknowns' ranges"):
+        parse("v >= 0", "u == sqrt(k)", unknowns=[{"name": "k", "min": -4, "max": -3}])

@@ -20,6 +20,14 @@ PINCHED = np.array([[0, 0], [1, 0], [1, 0.5], [2, 0.5], [2, 0.51], [1, 0.51], [1
         ("", 3, "one &case group"),
         ("&case flow%reynold=3 /\n", 3, "known names"),
         ("&case flow%reynolds=NaN /\n", 3, "flow%reynolds: is NaN"),
+        ("&case flow%reynolds=1/2 mesh%cells=8 /\n", 3, "fractions as decimals"),
+        ("&case output%vtk=out/fields.vtk /\n", 3, "paths in quotes"),
+        ("&case /\n&case mesh%cells=8 /\n", 3, "one &case group"),
+        ("mesh%cells=8\n&case /\n", 3, "one &case group"),
+        ("&case flow%reynolds=3,FLOW%Reynolds = 4 /\n", 3, "flow%reynolds: is given twice"),
+        ("&case outline%points=0 0 1 0 0 1 -Inf -Inf /\n", 3, "finite coordinates"),
+        ("&case domain%casing=1000 /\n", 3, "domain%casing"),
+        (namelist(CIRCLE, mesh={"cells": 500, "stretch": 1.005}), 3, "too many cells"),
         ("&case outline%points=0 0 1 /\n", 3, "pairs of x and y"),
         ("&case outline%file='absent' /\n", 3, "outline%file"),
         (namelist(CIRCLE, domain={"kind": "pipe"}), 3, "open, channel or box"),
@@ -46,6 +54,14 @@ def test_bad_input_ends_with_its_own_status(launch, text, status, message):
     assert "results" not in done.stdout
     if status != 3:
         assert message in json.loads(done.stdout.splitlines()[-1])["failed"]
+
+
+def test_comments_and_quotes_may_hold_any_sign(launch, tmp_path):
+    (tmp_path / "it's! a=b").mkdir()
+    (tmp_path / "it's! a=b/shape.txt").write_text(ROWS)
+    case = FROM_FILE.replace("shape.txt'", "it''s! a=b/shape.txt' ! 1/2, mesh%cells='\r\n").replace("&case", "&CASE")
+    done = launch(f"\ufeff! a title\n{case}! the end")
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_missing_input_file_gives_the_usage(launch):
@@ -89,6 +105,7 @@ def test_an_outline_file_is_read_as_people_save_it(launch, tmp_path, text):
         (f"{ROWS}1 2 3".encode(), "line 5 is not"),
         (f"{ROWS}1-2 3".encode(), "line 5 is not"),
         (f"{ROWS}0,5,0,3".encode(), "line 5 is not"),
+        (f"{ROWS}1 2{' ' * 1000}3".encode(), "line 5 is too long"),
         (ROWS.encode() * 2501, "at most 10000 points"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,

@@ -11,18 +11,15 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from leadline import files
+from leadline import files, limits
 from leadline.errors import InvalidArgument, quoted
 from leadline.scalars import Spelled
 
-_MEGABYTES = 2
-_DEPTH = 20
-_VALUES = 500_000  # once aliases are expanded
-_TOO_DEEP = f"nests more than {_DEPTH} levels deep; flatten it"
+_TOO_DEEP = f"nests more than {limits.FILE_DEPTH} levels deep; flatten it"
 
 
 def load(path: Path) -> object:
-    text = files.read_text(path, _MEGABYTES, "UTF-8")
+    text = files.read_text(path, limits.FILE_MEGABYTES, "UTF-8")
     try:
         return _json(text, path) if path.suffix.lower() == ".json" else _yaml(text, path)
     except RecursionError:
@@ -51,6 +48,8 @@ def _json(text: str, path: Path) -> object:
 
 
 def _yaml(text: str, path: Path) -> object:
+    # Counted before they are parsed, which would take a minute.
+    limits.at_most(sum(map(text.count, ",:\n")), limits.FILE_VALUES, "commas, colons and lines", str(path))
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     with warnings.catch_warnings(action="ignore"):
@@ -65,15 +64,16 @@ def _check(node: Node, path: Path, depth: int, sizes: dict[int, int]) -> int:
     if isinstance(node, ScalarNode):
         return 1 + len(node.value) // 100  # long text, often repeated, is as large as many values
     if id(node) not in sizes:
-        if depth > _DEPTH:
+        if depth == limits.FILE_DEPTH:
             raise InvalidArgument(_TOO_DEEP, field=_place(path, node))
         children = node.value
         if isinstance(node, MappingNode):
             _require_distinct([key for key, _ in node.value if isinstance(key, ScalarNode)], path)
             children = [child for pair in node.value for child in pair]
         sizes[id(node)] = 1 + sum(_check(child, path, depth + 1, sizes) for child in children)
-        if sizes[id(node)] > _VALUES:
-            raise InvalidArgument(f"expands to over {_VALUES:,} values; use fewer aliases", field=_place(path, node))
+        if sizes[id(node)] > limits.FILE_VALUES:
+            problem = f"expands to over {limits.FILE_VALUES:,} values; use fewer aliases"
+            raise InvalidArgument(problem, field=_place(path, node))
     return sizes[id(node)]
 
 

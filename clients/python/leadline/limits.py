@@ -1,8 +1,11 @@
-"""The stated limits. docs/api.md lists them for users."""
+"""The stated limits. docs/limits.md lists them for users."""
 
 from leadline.errors import InvalidArgument
 
 MESSAGE_BYTES = 64 * 2**20
+FILE_MEGABYTES = 2  # of a campaign file
+FILE_DEPTH = 20
+FILE_VALUES = 500_000  # in YAML, once aliases are expanded
 PARAMETERS = 1_000
 RESULTS = 200
 OBJECTIVES = 6
@@ -11,10 +14,13 @@ CHECKS = 100  # leaders to run again
 ALTERNATIVES = 12  # in one offer
 CONSTRAINTS = 1_000
 CONSTRAINTS_LENGTH = 100_000  # of all together
+TERMS = 200_000  # in all constraints, or all equations, counting each step of working them out
 EXPRESSION_LENGTH = 20_000
 EXPRESSION_DEPTH = 50
 EQUATIONS = 50
+COMPARISONS = 100  # in all equations; 0 <= u <= 1 has two
 UNKNOWNS = 20
+CONSTANTS = 1_000
 DERIVATIVE_ORDER = 4
 DERIVATIVES = 50  # different ones of one result; the kernel's cost grows with their square
 PHYSICS_RESULTS = 20

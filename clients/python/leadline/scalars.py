@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from leadline.errors import InvalidArgument, quoted
@@ -40,8 +41,8 @@ def number(value: Any, field: str) -> float:
         raise wrong(value, "a number", field)
     try:
         return float(plain(value))  # type: ignore[arg-type]
-    except OverflowError:
-        raise InvalidArgument("is too large; give a smaller number", field=field) from None
+    except (OverflowError, ValueError):
+        raise InvalidArgument("is too large, or no number; give a finite one", field=field) from None
 
 
 def whole(value: object, field: str, bits: int = 32) -> int:
@@ -69,6 +70,7 @@ def text(value: object, field: str) -> str:
     if not isinstance(given, str):
         if not is_number(given):
             raise wrong(value, "text", field)
+        number(given, field)  # Python refuses to write a whole number of thousands of digits
         return str(given)
     try:
         given.encode()
@@ -87,9 +89,16 @@ def nearly(written: str, choices: Collection[str]) -> str:
     """The one choice that is `written` once folded, or the same number spelt otherwise; else `written`."""
     if written in choices:
         return written
-    meaning = _meaning(written)
-    matches = [option for option in choices if _meaning(option) == meaning]
+    matches = _by_meaning(frozenset(choices)).get(_meaning(written), [])
     return matches[0] if len(matches) == 1 else written
+
+
+@lru_cache(64)  # it is asked for each row of a table
+def _by_meaning(choices: frozenset[str]) -> dict[float | str, list[str]]:
+    found: dict[float | str, list[str]] = {}
+    for option in choices:
+        found.setdefault(_meaning(option), []).append(option)
+    return found
 
 
 def _meaning(written: str) -> float | str:

@@ -15,6 +15,9 @@ from leadline.sheets import reader
 from leadline.v1 import campaign_pb2, space_pb2
 from leadline.vocabulary import Vocabulary
 
+# Lists whose items are costly to read here. The server checks the others, once they are known to end.
+_LONGEST = {"transfer_from": limits.SOURCES, "families": limits.FAMILIES, "parameters": limits.PARAMETERS}
+
 
 def load(source: object) -> campaign_pb2.CampaignSpec:
     if isinstance(source, campaign_pb2.CampaignSpec):
@@ -172,8 +175,8 @@ class _Filler:
             if isinstance(value, str | bytes | Mapping | set | frozenset) or not isinstance(value, Iterable):
                 raise scalars.wrong(value, "a list", path)
             for at, item in enumerate(value):
+                limits.at_most(at + 1, _LONGEST.get(field.name, limits.TRIALS), "items or more", path)
                 if field.name == "transfer_from":
-                    limits.at_most(at + 1, limits.SOURCES, "sources or more", path)
                     target.append(_scalar(field, self._source_name(item, f"{path}[{at}]"), f"{path}[{at}]"))
                 elif field.message_type is None:
                     target.append(_scalar(field, item, f"{path}[{at}]"))

@@ -42,7 +42,9 @@ class Vocabulary:
 def _by_name(holder: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """A file's profile stands for its stages, as the server will store it."""
     named: dict[str, Mapping[str, Any]] = {}
+    count = sum(max(parameter.get("stages", 1), 1) for parameter in holder.get("parameters", ()))
+    limits.at_most(count, limits.PARAMETERS, "parameters, counting each stage", "parameters")
     for parameter in holder.get("parameters", ()):
-        name, stages = parameter.get("name", ""), min(parameter.get("stages", 0), limits.PARAMETERS)
+        name, stages = parameter.get("name", ""), parameter.get("stages", 0)
         named |= {f"{name}_{number}": parameter for number in range(1, stages + 1)} or {name: parameter}
     return named

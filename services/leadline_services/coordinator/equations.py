@@ -13,7 +13,7 @@ from leadline_services.physics import knowledge
 
 def share(physics: physics_pb2.Physics, families: Mapping[str, Family], results: Sequence[str]) -> dict[str, Family]:
     knowledge.check_sizes(physics, "physics")
-    uses = [syntax.names(syntax.parse(text, f"physics.equations[{at}]")) for at, text in enumerate(physics.equations)]
+    uses = syntax.names_used(physics.equations, "physics.equations")
     parameters = {name for family in families.values() for name in family.space.by_name}
     lines = {
         name: [at for at, used in enumerate(uses) if used & parameters <= family.space.by_name.keys()]

@@ -1,5 +1,6 @@
 """Text to trees."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
@@ -45,6 +46,10 @@ _HINTS = {
     "!": "write not",
     "≤": "write <=",
     "≥": "write >=",
+    "≠": "write !=",
+    **dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "write -"),
+    **dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}", "write *"),
+    **dict.fromkeys("“”\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}", "write straight quotes"),
     ",": "write decimals with a point",
     ")": "no bracket is open, or something is missing before it",
     **dict.fromkeys("'\"`", "close the quote, or put an operator before it"),
@@ -89,11 +94,10 @@ def parse(text: str, field: str) -> Node:
 
     checks.text(text, field, limits.EXPRESSION_LENGTH)
     try:
-        tree: Any = _parser().parse(text)
+        with checks.blaming(field):
+            tree: Any = _parser().parse(text)
     except lark.UnexpectedInput as failure:
         raise InvalidArgument(_complaint(text, failure), field=field) from None
-    except InvalidArgument as failure:
-        raise InvalidArgument(failure.problem, field=field) from None
     return tree  # type: ignore[no-any-return]
 
 
@@ -101,6 +105,23 @@ def names(node: Node) -> set[str]:
     if isinstance(node, Call):
         return set().union(*map(names, node.arguments))
     return {node.name} if isinstance(node, Name) else set()
+
+
+def names_used(texts: Iterable[str], field: str) -> list[set[str]]:
+    """By each of a list of texts, before anything is known of the names."""
+    used, terms = [], 0
+    for at, text in enumerate(texts):
+        tree = parse(text, f"{field}[{at}]")
+        terms = counted(tree, terms, f"{field}[{at}]")
+        used.append(names(tree))
+    return used
+
+
+def counted(node: Node, before: int, field: str) -> int:
+    """Adds its terms to a count. A short text can make a large tree, so the work on a list of them is bounded."""
+    terms = before + (node.size if isinstance(node, Call) else 1)
+    limits.at_most(terms, limits.TERMS, "terms, with those before it", field)
+    return terms
 
 
 def operands(node: Node, function: str) -> list[Node]:
@@ -180,7 +201,10 @@ class _Builder:
     def product(self, parts: list[Any]) -> Node:
         factors = [parts[0]]
         for sign, factor in zip(parts[1::2], parts[2::2], strict=True):
-            factors = [*factors, factor] if sign == "*" else [_call("/", _call("*", *factors), factor)]
+            if sign == "*":
+                factors.append(factor)
+            else:
+                factors = [_call("/", _call("*", *factors), factor)]
         return _call("*", *factors)
 
     def signed(self, parts: tuple[str, Node]) -> Node:

@@ -70,8 +70,10 @@ def derivative(node: Node, name: str, space: Space) -> Node:
     if not isinstance(node, Call):
         return ONE
     slopes = [derivative(argument, name, space) for argument in node.arguments]
-    terms = [product(_partial(node, at, space), slope) for at, slope in enumerate(slopes) if slope != ZERO]
-    return total(*terms)
+    moving = [(at, slope) for at, slope in enumerate(slopes) if slope != ZERO]
+    if node.function == "*":  # each term repeats the other factors
+        _check_size(len(moving) * len(slopes))
+    return total(*(product(_partial(node, at, space), slope) for at, slope in moving))
 
 
 _SLOPES: dict[str, Callable[[Node], Node]] = {
@@ -141,7 +143,11 @@ def call(function: str, *arguments: Node) -> Node:
     return _checked(Call(function, arguments))
 
 
+def _check_size(terms: int) -> None:
+    limits.at_most(terms, limits.EXPRESSION_LENGTH, "terms once its operators are worked out", "")
+
+
 def _checked(node: Call) -> Call:
-    limits.at_most(node.size, limits.EXPRESSION_LENGTH, "terms once its operators are worked out", "")
+    _check_size(node.size)
     limits.at_most(node.depth, 2 * limits.EXPRESSION_DEPTH, "levels once its operators are worked out", "")
     return node

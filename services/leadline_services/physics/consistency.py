@@ -1,33 +1,29 @@
-"""Refuses statements that hold nowhere, and linear ones that cannot hold together at some place.
+"""Refuses linear statements that cannot hold together at some place.
 
 Each value and derivative is taken as free of the others, so a contradiction that needs calculus is left for the fit to
 find. Conditions that differ only where they meet, like a hot rod with cold ends, are no contradiction.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from leadline.errors import InvalidArgument
 from leadline_services.parameters import Array
+from leadline_services.physics.domains import survey
 from leadline_services.physics.statements import Statement
 from leadline_services.space import Space
 
-_SAMPLES, _SURVEYED = 6, 256
+_SAMPLES = 6
 _MOST_PROBES = 8  # of a statement whose places are visited; an integral has more
 _TOLERANCE = 1e-6
 
 _Row = tuple[Statement, dict[tuple[object, ...], float], float]  # with a coefficient for each reading, and the rest
 
 
-def require(space: Space, statements: Sequence[Statement], unknowns: Mapping[str, Array], field: str) -> None:
-    survey = space.quantiles(np.random.default_rng(0).random((_SURVEYED, len(space))))
-    for each in statements:
-        if not each.applies(space, survey, unknowns).any():
-            problem = "is undefined or exempt all over the ranges; check it, and put a boundary as at(u, x == 0) == 1"
-            raise InvalidArgument(problem, field=f"{field}[{each.line}]")
-    plain = [each for each in statements if each.is_linear and not each.names & unknowns.keys()]
-    anywhere = survey[:_SAMPLES]
+def require(space: Space, statements: Sequence[Statement], unknowns: Collection[str], field: str) -> None:
+    plain = [each for each in statements if each.is_linear and each.names.isdisjoint(unknowns)]
+    anywhere = survey(space)[:_SAMPLES]
     visited = [each.places(space, anywhere) for each in plain if len(each.probes) <= _MOST_PROBES]
     places = np.unique(np.concatenate([anywhere, *(each.reshape(-1, len(space)) for each in visited)]), axis=0)
     rows = [row for each in plain for row in _rows(space, each, anywhere, places)]
@@ -44,8 +40,8 @@ def _rows(space: Space, statement: Statement, anywhere: Array, places: Array) ->
     """The statement made anywhere, and at those of the places that it speaks of."""
     rows = np.concatenate([anywhere, places[(statement.places(space, places) == places).all(axis=(0, 2))]])
     rows = rows[statement.applies(space, rows, {})]
-    variables, units = space.variables(rows), np.eye(len(statement.probes))[:, :, None] + np.zeros(len(rows))
-    rest = statement.value(variables, 0 * units[0])
+    variables, units = space.variables(rows), np.eye(len(statement.probes))[:, :, None]
+    rest = statement.value(variables, np.zeros((len(units), len(rows))))
     # A large reading, so that no coefficient is lost in the rounding of the rest.
     size = 1 + np.abs(rest)
     slopes = np.array([statement.value(variables, size * unit) - rest for unit in units]) / size

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, Protocol
 
-import numpy as np
-
 from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import physics_pb2, space_pb2
 from leadline_services import checks
 from leadline_services.parameters import Array
-from leadline_services.physics import consistency
+from leadline_services.physics import consistency, domains
 from leadline_services.physics.statements import Reader, Statement
 from leadline_services.space import Space
 
@@ -27,18 +25,11 @@ class Knowledge:
     statements: tuple[Statement, ...]
     unknowns: Space  # its points are the unknowns as shares of their ranges
     method: str
+    typical: dict[str, Array]  # a value of each unknown
 
     @cached_property
     def results(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(probe.result for each in self.statements for probe in each.probes))
-
-    @cached_property
-    def typical(self) -> dict[str, Array]:
-        """A value of each unknown, off the middle of its range, where one may vanish."""
-        return self.constants(np.full(len(self.unknowns), 0.47))
-
-    def constants(self, shares: Array) -> dict[str, Array]:
-        return self.unknowns.variables(self.unknowns.from_points(shares[None])) if len(shares) else {}
 
 
 class _Holder(Protocol):
@@ -78,24 +69,28 @@ def _parse(written: bytes, written_space: bytes, results: tuple[str, ...], field
         taken.add(name)
     reader, statements = Reader(space, results, unknowns.by_name, constants), list[Statement]()
     for line, text in enumerate(physics.equations):
-        try:
+        with checks.blaming(f"{field}.equations[{line}]"):
             statements += reader.statements(text, line)
-        except InvalidArgument as error:
-            raise InvalidArgument(error.problem, field=f"{field}.equations[{line}]") from None
-        terms = sum(len(each.probes) for each in statements)
-        limits.at_most(terms, limits.PHYSICS_TERMS, "values and derivatives", f"{field}.equations")
-        limits.at_most(len(statements), 2 * limits.EQUATIONS, "comparisons", f"{field}.equations")
+    _check_statements(statements, f"{field}.equations")
     for at, name in enumerate(unknowns.by_name):
         if not any(name in each.names for each in statements):
             raise InvalidArgument(
                 f"{quoted(name)} is in no equation; use or remove it", field=f"{field}.unknowns[{at}]"
             )
-    knowledge = Knowledge(space, tuple(physics.equations), tuple(statements), unknowns, physics.method or METHODS[0])
-    limits.at_most(len(knowledge.results), limits.PHYSICS_RESULTS, "results", f"{field}.equations")
-    different = Counter(result for result, _ in {(p.result, p.orders) for each in statements for p in each.probes})
-    limits.at_most(max(different.values()), limits.DERIVATIVES, "derivatives of one result", f"{field}.equations")
-    consistency.require(space, statements, knowledge.typical, f"{field}.equations")
-    return knowledge
+    unknowns = domains.narrowed(space, statements, unknowns)
+    typical = domains.typical(space, statements, unknowns, f"{field}.equations")
+    consistency.require(space, statements, unknowns.by_name, f"{field}.equations")
+    method = physics.method or METHODS[0]
+    return Knowledge(space, tuple(physics.equations), tuple(statements), unknowns, method, typical)
+
+
+def _check_statements(statements: Sequence[Statement], field: str) -> None:
+    limits.at_most(len(statements), limits.COMPARISONS, "comparisons", field)
+    probes = [probe for each in statements for probe in each.probes]
+    limits.at_most(len(probes), limits.PHYSICS_TERMS, "values and derivatives", field)
+    different = Counter(result for result, _ in {(probe.result, probe.orders) for probe in probes})
+    limits.at_most(len(different), limits.PHYSICS_RESULTS, "results", field)
+    limits.at_most(max(different.values(), default=0), limits.DERIVATIVES, "derivatives of one result", field)
 
 
 def check_sizes(physics: physics_pb2.Physics, field: str) -> None:
@@ -104,7 +99,7 @@ def check_sizes(physics: physics_pb2.Physics, field: str) -> None:
     limits.at_most(len(physics.equations), limits.EQUATIONS, "equations", f"{field}.equations")
     limits.at_most(sum(map(len, physics.equations)), limits.EXPRESSION_LENGTH, "characters", f"{field}.equations")
     limits.at_most(len(physics.unknowns), limits.UNKNOWNS, "unknowns", f"{field}.unknowns")
-    limits.at_most(len(physics.constants), limits.PARAMETERS, "constants", f"{field}.constants")
+    limits.at_most(len(physics.constants), limits.CONSTANTS, "constants", f"{field}.constants")
 
 
 def _unknowns(messages: Sequence[physics_pb2.Unknown], field: str) -> Space:

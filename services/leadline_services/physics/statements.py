@@ -88,11 +88,11 @@ class Reader(Binder):
     def __init__(
         self, space: Space, results: Collection[str], unknowns: Collection[str], constants: Mapping[str, float]
     ) -> None:
-        super().__init__(space, [*results, *unknowns, *constants], "")
+        super().__init__(space, [*results, *unknowns, *constants])
         self._results, self._unknowns, self._constants = results, set(unknowns), constants
 
     def statements(self, text: str, line: int) -> list[Statement]:
-        whole = self.condition(syntax.parse(text, ""))
+        whole = self.read(text)
         options = syntax.operands(whole, "or")
         exemptions = tuple(option for option in options if not calculus.probes(option))
         if len(options) == len(exemptions):
@@ -113,21 +113,21 @@ class Reader(Binder):
 
     def number(self, node: Node) -> Node:
         if isinstance(node, Name) and node.name in self._results:
-            return Probe.of(node.name, self._space)
+            return self._counted(Probe.of(node.name, self._space))
         if isinstance(node, Name) and node.name in self._constants:
             return Number(self._constants[node.name])
         if isinstance(node, Call) and node.function in self.operators:
             operator = {"d": self._derivative, "at": self._at, "integral": self._integral}[node.function]
             worked_out = operator(self.number(node.arguments[0]), node.arguments[1:])
             limits.at_most(len(calculus.probes(worked_out)), limits.PHYSICS_TERMS, "values and derivatives", "")
-            return worked_out
+            return self._counted(worked_out)
         return super().number(node)
 
     def _derivative(self, node: Node, by: tuple[Node, ...]) -> Node:
         if not 1 <= len(by) <= 2 * limits.DERIVATIVE_ORDER:
             raise InvalidArgument(f"d needs 1 to {limits.DERIVATIVE_ORDER} parameters to go by, as in d(u, x, x)")
         for parameter in by:
-            node = calculus.derivative(node, self._axis(parameter, "d(u, x, x)"), self._space)
+            node = calculus.derivative(self._counted(node), self._axis(parameter, "d(u, x, x)"), self._space)
         return node
 
     def _at(self, node: Node, places: tuple[Node, ...]) -> Node:
