@@ -77,12 +77,12 @@ def test_a_whole_guided_campaign_by_clicking(page, url, client):
     assert len(plotted(page, "Predicted y")) == 1 + 2 * 4
     campaign.add({"feed_1": 2, "feed_2": 2, "=1+1": MARKUP}, {"y": 0.0})
     expect(page.get_by_text("This offer is stale")).to_be_visible()
-    click(page, "button", "Choose B")
+    click(page, "button", "Choose 1")
     report(4, "3")
-    assert [campaign.trials()[3].parameters[stage] for stage in ("feed_1", "feed_2")] == curves["B"]
+    assert [campaign.trials()[3].parameters[stage] for stage in ("feed_1", "feed_2")] == curves["1"]
 
     ask()
-    click(page, "button", "Choose A")
+    click(page, "button", "Choose 0")
     choices = page.get_by_role("region", name="Latest choices")
     expect(choices.get_by_role("row")).to_have_count(5)
     expect(choices.get_by_role("row").last).to_contain_text("own setting1<script>=1+1")
@@ -187,7 +187,7 @@ def test_whoever_chooses_second_is_told_who_was_first(page, url, client, name):
     offer = campaign.alternatives(2)
     visit(page, url, "choose", name)
     page.route("**/ChooseAlternative", lambda route: (campaign.choose(offer.id, 0, chooser="Ada"), route.continue_()))
-    tab_to(page, page.get_by_role("button", name="Choose B"))
+    tab_to(page, page.get_by_role("button", name="Choose 1"))
     page.keyboard.press("Enter")
     expect(page.get_by_text("No offer is open.")).to_be_visible()
     expect(page.get_by_text("Your choice was not taken")).to_contain_text("Ada")
@@ -212,7 +212,7 @@ def test_a_run_serves_the_page_on_which_its_expert_chooses(browser, tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process, browser.new_page() as page:
         try:
             visit(page, next(line for line in process.stderr if "follow it at" in line).split()[-1], "choose", "fed")
-            click(page, "button", "Choose C")
+            click(page, "button", "Choose 2")
             assert json.loads(process.communicate(timeout=60)[0])["status"]["completed"] == 1
         finally:
             process.kill()

@@ -110,7 +110,9 @@ class SimulationServicer:
     def _configure(self, message: space_pb2.Simulator) -> tuple[Settings, Configured]:
         simulator = self._catalogue.get(message.name)
         if simulator is None:
-            raise InvalidArgument(unknown("simulator", message.name, self._catalogue), field="simulator.name")
+            problem = unknown("simulator", message.name, self._catalogue)
+            hint = "" if problem.endswith("?") else ", or declare your own with --config"
+            raise InvalidArgument(problem + hint, field="simulator.name")
         _seconds(message.time_limit, LONGEST_TIME_LIMIT, "simulator.time_limit")
         if message.table.columns and not simulator.takes_table:
             raise InvalidArgument(f"{quoted(message.name)} takes no table; remove it", field="simulator.table")

@@ -74,6 +74,8 @@ def import_file(
 
 def _describe(summary: ImportSummary) -> str:
     parts = [f"{views.count(len(summary.reported), 'trial')} reported", f"{len(summary.added):,} added"]
+    if blank := sum(trial.state == "pending" for trial in summary.added):
+        parts[-1] += f" ({blank:,} with no result, as pending)"
     if summary.known:
         parts.append(f"{summary.known:,} stored already")
     if summary.unfilled:

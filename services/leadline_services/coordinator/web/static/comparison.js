@@ -7,11 +7,9 @@ import * as words from "./words.js";
 
 const MOST_COMPARED = 16; // parameters in one plot
 
-export const letter = (index) => String.fromCharCode("A".charCodeAt(0) + index);
-
 // The options, and the best trial behind them.
 function contenders({ options, best }) {
-  const all = options.map((option, at) => ({ ...option, name: letter(at), colour: colour(at) }));
+  const all = options.map((option, at) => ({ ...option, name: String(at), colour: colour(at) }));
   return best ? [{ ...best, name: "best", colour: GREY, dash: "dot" }, ...all] : all;
 }
 
@@ -29,7 +27,7 @@ function predictions({ options, best }, result) {
     const line = { color: GREY, dash: "dot" }, y = [-0.5, options.length - 0.5];
     traces.unshift({ x: [record, record], y, mode: "lines+text", text: ["best", ""], textposition: "top center", cliponaxis: false, line, hoverinfo: "x" });
   }
-  const yaxis = axis("", { ...named(options.map((_, at) => letter(at))), range: [options.length - 0.5, -0.5], ticklabelstandoff: 6 });
+  const yaxis = axis("", { ...named(options.map((_, at) => String(at))), range: [options.length - 0.5, -0.5], ticklabelstandoff: 6 });
   return [traces, { showlegend: false, xaxis: axis(`${result} (95%: thick true, thin measured)`), yaxis }];
 }
 

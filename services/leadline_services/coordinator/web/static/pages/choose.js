@@ -1,7 +1,7 @@
 // The choice between an offer's options, and the choices that were made before.
 
 import { call, followCampaign, write } from "../api.js";
-import { compare, letter } from "../comparison.js";
+import { compare } from "../comparison.js";
 import { facts, field, fill, form, h, link, section, table, wideField } from "../dom.js";
 import { settingFields } from "../forms.js";
 import { colour, release } from "../plots.js";
@@ -24,14 +24,14 @@ function settingTable(spec, option, hasBest, label) {
 }
 
 function optionCard(spec, offer, index, choose) {
-  const option = offer.options[index], estimates = option.prediction?.estimates ?? [], title = `Option ${letter(index)}`;
+  const option = offer.options[index], estimates = option.prediction?.estimates ?? [], title = `Option ${index}`;
   const predicted = estimates.map(({ name, median, trueLower, trueUpper }) =>
     [`${name} (95% interval)`, `${words.number(median, 4)} (${words.number(trueLower, 3)} to ${words.number(trueUpper, 3)})`]);
   const card = h("section.option",
     h("h2", title, index === 0 && offer.options.some(({ utility }) => utility !== 1) && h("span.faint", " · the model's pick")),
     estimates.length ? facts([...predicted, ["Utility", words.percent(option.utility)]]) : h("p.faint", "There is no prediction yet."),
     settingTable(spec, option, Boolean(offer.best), title),
-    form(() => choose({ index }), h("button.primary", `Choose ${letter(index)}`)));
+    form(() => choose({ index }), h("button.primary", `Choose ${index}`)));
   card.style.setProperty("--colour", colour(index));
   return card;
 }
@@ -45,7 +45,7 @@ function ownSetting(spec, offer, choose) {
 function earlier(name, offers) {
   const rows = offers.filter((offer) => offer.trialId).slice(-MOST_EARLIER).reverse().map((offer) => [
     offer.id,
-    offer.chosenIndex === undefined ? "own setting" : letter(offer.chosenIndex),
+    offer.chosenIndex === undefined ? "own setting" : String(offer.chosenIndex),
     link(offer.trialId, "trial", { name, id: offer.trialId }),
     offer.timedOut ? "nobody, in time" : offer.chooser,
     offer.reason,
@@ -72,7 +72,7 @@ function offersOf(campaign) {
 function standing(campaign, offer) {
   if (campaign.state !== "CAMPAIGN_STATE_ACTIVE") return `The campaign is ${words.state(campaign.state)}. ${campaign.reason}`;
   if (!offer) return campaign.spec.expert && campaign.spec.simulator ? "The next offer will appear here." : "No offer is open.";
-  return `Offer ${offer.id}: choose what to run next. Utility is how much the model expects to gain, relative to A.` +
+  return `Offer ${offer.id}: choose what to run next. Utility is how much the model expects to gain, relative to option 0.` +
     (offer.expireTime && ` If nobody chooses by ${words.time(offer.expireTime)}, A is run.`);
 }
 
