@@ -35,6 +35,7 @@ _LENGTH = 0.33  # the prior median of a number's length, over the root of the nu
 _CHOICE_LENGTH = 2.0
 _WAVES = 256  # of each stationary part, in a draw
 LEAST_EXPONENT = -100.0  # denormal numbers are slow
+_BLOCK = 2**15  # covariances whose intermediate values fit in the processor's cache
 
 
 class Layout:
@@ -109,9 +110,16 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
         return Embedded(*map(torch.cat, zip(first, second, strict=True)))
 
     def between(self, left: Embedded, right: Embedded) -> Tensor:
-        squared = torch.sub(left.squared + right.squared.mT, left.scaled @ right.scaled.mT, alpha=2)
-        stationary: Tensor = _Stationary.apply(squared, *self._scales[:2])  # type: ignore[no-untyped-call]
-        return (left.trend @ right.trend.mT).add_(stationary).add_(1)
+        squared = (left.squared + right.squared.mT).sub_(left.scaled @ right.scaled.mT, alpha=2)
+        return (left.trend @ right.trend.mT).add_(self._stationary(squared)).add_(1)
+
+    def _stationary(self, squared: Tensor) -> Tensor:
+        """It may overwrite `squared`."""
+        if squared.numel() <= _BLOCK or squared.requires_grad or self.batch_shape:
+            return _Stationary.apply(squared, *self._scales[:2])  # type: ignore[no-untyped-call, no-any-return]
+        for block in squared.view(1, -1).split(_BLOCK, dim=1):
+            block.copy_(self._stationary(block))
+        return squared
 
     def variance(self, points: Embedded) -> Tensor:
         return points.trend.square().sum(-1) + (self._scales[0] + self._scales[1] + 1)[..., 0]
