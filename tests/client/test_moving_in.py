@@ -263,6 +263,15 @@ def test_choices_that_differ_only_in_case_are_pointed_out_and_can_be_merged(cli,
     assert [trial.parameters["ligand"] for trial in campaign.trials()] == ["XPhos", "XPhos", "SPhos", "SPhos"]
 
 
+def test_a_row_of_units_and_a_gap_in_a_parameter_are_named_and_wide_digits_are_read(cli):
+    rows = "\uff14\uff10\uff0e\uff15,1,12\n60,,48\n80,2,63\n90,3,9\n"
+    Path("runs.csv").write_text(f"heat,loading,yield\n°C,mol%,%\n{rows}")
+    assert "If the row only gives units" in cli("init runs.csv", status=1).stderr
+    Path("runs.csv").write_text(f"heat,loading,yield\n{rows}")
+    assert "took 'loading' for no parameter, since line 3 has no value" in cli("init runs.csv").stderr
+    assert YAML().load(Path("runs.yaml"))["parameters"] == [{"name": "heat", "min": 40.5, "max": 90}]
+
+
 def test_words_among_numbers_are_named_and_then_read_as_their_owner_says(cli, client, name):
     rows = ["rt,-,12%", "40,LiCl,n.d.", "60,-,48%", "80,-,<=5", "90,LiCl,N.D.", "100,-,63%", "110,-,-", "120,-,9%"]
     Path("runs.csv").write_text("\n".join(["heat,additive,yield,purity", *(f"{row},99" for row in rows)]))

@@ -89,6 +89,8 @@ def _read_certain(
                 break
         else:
             problem = _no_number(sheet.columns[at][row:], decimal, replaced)
+            if not any(numerals.is_numeral(column[row]) for column in sheet.columns):
+                problem += ". If the row only gives units or a note, remove it"
             raise InvalidArgument(problem, field=sheet.place(row, at))
     return numbers, shown, doubtful
 

@@ -194,6 +194,10 @@ def _guess_roles(
     _refuse_summary_rows(sheet, leading)
     whole = [each for each in leading if None not in each.cells]
     inputs = [each.name for each in whole if not each.is_remark] or [each.name for each in whole]
+    for each in leading:
+        if 0 < 4 * each.cells.count(None) <= len(each.cells) and not headings.ID.fullmatch(fold(each.name)):
+            blank = f"line {sheet.lines[each.cells.index(None)]} has no value"
+            draft.guesses.append(f"took {quoted(each.name)} for no parameter, since {blank}; fill it in if it is one")
     if others := [each.name for each in measurable if each.name not in (*inputs, *draft.objectives)]:
         draft.results += others
         draft.guesses.append(f"took for other results: {', '.join(map(quoted, others))}")

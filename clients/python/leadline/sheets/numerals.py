@@ -3,7 +3,8 @@
 import re
 from decimal import Decimal
 
-_SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": " ", "'": " "})
+_FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789+-."}  # as East Asian keyboards type them
+_SPELLINGS = str.maketrans({"\u2212": "-", **dict.fromkeys("\u00a0\u202f\u2009\u2019'", " "), **_FULL_WIDTH})
 _EXPONENT = r"(?:[eE][+-]?[0-9]{1,3})?"
 _PLAIN = re.compile(rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}")
 _AMBIGUOUS = re.compile(r"[+-]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
@@ -42,5 +43,5 @@ def is_numeral(cell: str) -> bool:
 
 def ambiguous_mark(cell: str) -> str | None:
     """The mark in a number such as 1.234 or 1,234, which may be a decimal mark or part thousands."""
-    match = _AMBIGUOUS.fullmatch(cell.replace("\u2212", "-"))
+    match = _AMBIGUOUS.fullmatch(cell.translate(_SPELLINGS))
     return match[1] if match else None
