@@ -5,7 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import grpc
 
@@ -16,6 +16,8 @@ from leadline.patience import Patience
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
+
+_Answer = TypeVar("_Answer")
 
 _LARGEST_PAGE = 1_000
 _LONG_CALLS = frozenset(
@@ -123,33 +125,33 @@ class Connection:
     def simulate(self, request: api.SimulateRequest, progress: Callable[[float], object]) -> api.SimulateResponse:
         """Like the call Simulate, and like it starts the run anew after an outage."""
         limits.at_most(request.ByteSize(), limits.MESSAGE_BYTES, "bytes", "request")
-        watched, time_left = (
-            api.WatchSimulationRequest(simulation=request),
-            Patience(self._timeout, patience.LONG_SECONDS),
-        )
-        while True:
-            route = self._open_route()
-            stream = route.stub.WatchSimulation(watched, timeout=time_left.remaining(), metadata=route.metadata)
-            try:
-                for response in interruption.cancellable(stream):
-                    progress(response.progress)
-                    if response.HasField("end"):
-                        return response.end
-            except grpc.RpcError as failure:
-                self._recover(failure, route, time_left, "")
-            finally:
-                stream.cancel()
+
+        def follow(updates: Iterator[api.WatchSimulationResponse]) -> api.SimulateResponse:
+            for update in updates:
+                progress(update.progress)
+                if update.HasField("end"):
+                    return update.end
+            raise errors.Unavailable("the server did not say how the run ended; try again")
+
+        return self._read_whole("WatchSimulation", api.WatchSimulationRequest(simulation=request), follow)
 
     def back_up(self, request: api.BackUpCampaignsRequest, file: BinaryIO) -> None:
         """Begins the file anew after an outage, since its parts must be of one moment."""
+
+        def save(parts: Iterator[api.BackUpCampaignsResponse]) -> None:
+            file.truncate(file.seek(0))
+            file.writelines(each.part for each in parts)
+
+        self._read_whole("BackUpCampaigns", request, save)
+
+    def _read_whole(self, method: str, request: Any, read: Callable[[Iterator[Any]], _Answer]) -> _Answer:
+        """For a stream that cannot resume: after an outage, `read` gets it again from its start."""
         time_left = Patience(self._timeout, patience.LONG_SECONDS)
         while True:
             route = self._open_route()
-            stream = route.stub.BackUpCampaigns(request, timeout=time_left.remaining(), metadata=route.metadata)
+            stream = getattr(route.stub, method)(request, timeout=time_left.remaining(), metadata=route.metadata)
             try:
-                file.truncate(file.seek(0))
-                file.writelines(response.part for response in interruption.cancellable(stream))
-                return
+                return read(interruption.cancellable(stream))
             except grpc.RpcError as failure:
                 self._recover(failure, route, time_left, "")
             finally:

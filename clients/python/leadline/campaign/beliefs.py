@@ -6,13 +6,7 @@ from typing import Any
 from leadline import messages, scalars
 from leadline.campaign.handle import Handle, Named
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import (
-    Assessment,
-    Estimate,
-    Findings,
-    Leader,
-    Slices,
-)
+from leadline.values import Assessment, Estimate, Findings, Leader, Slices
 
 
 class Beliefs(Handle):

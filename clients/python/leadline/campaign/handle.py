@@ -11,9 +11,7 @@ from leadline.connection import Connection
 from leadline.errors import DeadlineExceeded, InvalidArgument
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import (
-    Status,
-)
+from leadline.values import Status
 from leadline.vocabulary import Vocabulary
 
 Named = Mapping[str, Any]  # parameters, results or labels, by name

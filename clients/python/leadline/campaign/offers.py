@@ -4,10 +4,7 @@ from leadline import messages, scalars
 from leadline.campaign.handle import Handle, Named
 from leadline.errors import InvalidArgument
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import (
-    Offer,
-    Trial,
-)
+from leadline.values import Offer, Trial
 
 
 class Offers(Handle):

@@ -7,14 +7,7 @@ from typing import Any
 from leadline import messages, scalars
 from leadline.campaign.handle import Handle, Named
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import (
-    Event,
-    Outline,
-    Picture,
-    Trial,
-    TrialList,
-    TrialRecord,
-)
+from leadline.values import Event, Outline, Picture, Trial, TrialList, TrialRecord
 
 
 class Records(Handle):

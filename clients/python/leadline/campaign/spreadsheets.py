@@ -6,10 +6,7 @@ from pathlib import Path
 
 from leadline.campaign.records import Records
 from leadline.campaign.trials import Trials
-from leadline.values import (
-    ImportSummary,
-    Trial,
-)
+from leadline.values import ImportSummary, Trial
 
 
 class Spreadsheets(Trials, Records):

@@ -7,12 +7,7 @@ from leadline import messages, scalars
 from leadline.campaign.handle import Handle, Named
 from leadline.errors import Error
 from leadline.v1 import coordinator_pb2 as api
-from leadline.values import (
-    NewTrial,
-    Report,
-    Suggestions,
-    Trial,
-)
+from leadline.values import NewTrial, Report, Suggestions, Trial
 
 
 class Trials(Handle):
