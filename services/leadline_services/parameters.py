@@ -17,7 +17,6 @@ Array = NDArray[np.float64]
 
 # A number this close to a level, as a share of the gap between levels, is that level with round-off.
 _ROUND_OFF = 1e-9
-_MOST_STEPS = 1e12
 _EXACT_DECIMALS = 22  # the largest power of ten that a double holds exactly
 
 
@@ -197,7 +196,7 @@ def _ranged(message: space_pb2.Parameter, field: str) -> Parameter:
     if not message.HasField("step"):
         return Continuous(name, low, high, message.log)
     step = checks.number(message.step, f"{field}.step")
-    smallest = max(abs(low), abs(high)) / _MOST_STEPS
+    smallest = max(abs(low), abs(high)) / limits.STEPS
     stepped = Stepped(name, low, high, message.log, step)
     if step <= 0 or step < smallest or stepped.size < 2:
         problem = f"is {step:g}; give {quoted(name)} a step from {smallest:g} to {high - low:g}, or none"

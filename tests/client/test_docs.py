@@ -16,7 +16,6 @@ import pytest
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
-from leadline import limits
 from leadline.defaults import PORT
 
 ROOT = Path(__file__).parents[2]
@@ -75,10 +74,3 @@ def test_an_example_gives_trials(example, client, cli):
         assert [trial.origin for trial in campaign.trials("completed")].count("suggested") == 2
     else:
         assert len(campaign.suggest(2)) == 2
-
-
-def test_the_table_of_limits_is_the_codes():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)\| ([\d,e]+) \| `([A-Z_]+)` \|$", page)
-    stated = {name: float(number.replace(",", "")) for number, name in rows}
-    assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}

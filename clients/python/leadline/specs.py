@@ -144,7 +144,7 @@ class _Filler:
             document = self._without_shape_file(message, document)
         for key, value in scalars.pairs(document, path or "spec"):
             if key not in fields:
-                raise InvalidArgument(unknown("key", key, fields), field=path)
+                raise InvalidArgument(unknown("key", key, fields), field=path or "spec")
             if value is not None:
                 self._set(message, fields[key], value, f"{path}.{key}" if path else key)
 

@@ -13,7 +13,6 @@ from leadline_services.coordinator.families import Family
 from leadline_services.objectives import Objective
 
 _ALTERNATIVES = 4
-_LONGEST_TIMEOUT = 1e9  # seconds
 
 
 @dataclass(frozen=True)
@@ -133,7 +132,7 @@ def parse(spec: campaign_pb2.CampaignSpec) -> Definition:
     goals = objectives.parse(spec.objectives)
     if not goals:
         raise InvalidArgument("is empty; name the result to optimise, and its goal", field="objectives")
-    limits.at_most(len(spec.results), limits.RESULTS - len(goals), "results", "results")
+    limits.at_most(len(goals) + len(spec.results), limits.RESULTS, "results, with the objectives", "results")
     results = [
         *((goal.name, f"objectives[{at}].name") for at, goal in enumerate(goals)),
         *((checks.name(name, f"results[{at}]"), f"results[{at}]") for at, name in enumerate(spec.results)),
@@ -170,8 +169,8 @@ def _check_expert(spec: campaign_pb2.CampaignSpec) -> None:
         raise InvalidArgument(f"is {expert.alternatives}; give 2 to {limits.ALTERNATIVES}", field="expert.alternatives")
     if expert.HasField("timeout") and not spec.HasField("simulator"):
         raise InvalidArgument("is for a closed loop; name a simulator, or remove it", field="expert.timeout")
-    if expert.HasField("timeout") and not 0 < expert.timeout <= _LONGEST_TIMEOUT:
-        problem = f"is {expert.timeout:g}; give seconds, above 0 and up to {_LONGEST_TIMEOUT:g}, or leave it out"
+    if expert.HasField("timeout") and not 0 < expert.timeout <= limits.EXPERT_SECONDS:
+        problem = f"is {expert.timeout:g}; give seconds, above 0 and up to {limits.EXPERT_SECONDS:g}, or leave it out"
         raise InvalidArgument(problem, field="expert.timeout")
 
 

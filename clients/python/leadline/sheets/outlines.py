@@ -13,7 +13,6 @@ from leadline.sheets import numerals
 from leadline.sheets.reader import Row
 from leadline.v1 import space_pb2
 
-_MEGABYTES = 4
 _SEPARATORS = ";|\t ,"  # where two fit as well, the comma is the decimal mark
 _SAMPLE_ROWS = 200
 _COMMENT = re.compile(r"\s*#(?!N/A|#{2,}[,;\t]|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! is a damaged point
@@ -23,7 +22,7 @@ Point = tuple[float, float]
 
 
 def read(path: Path) -> space_pb2.Table:
-    numbered = enumerate(files.read_text(path, _MEGABYTES, "UTF-8").splitlines(), 1)
+    numbered = enumerate(files.read_text(path, limits.OUTLINE_MEGABYTES, "UTF-8").splitlines(), 1)
     lines = [(at, line) for at, whole in numbered if (line := _uncommented(whole)).strip(_SEPARATORS + '"\xa0')]
     limits.at_most(len(lines), limits.OUTLINE_POINTS + _SAMPLE_ROWS, "lines", str(path))
     try:

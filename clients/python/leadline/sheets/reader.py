@@ -13,9 +13,6 @@ from leadline.errors import InvalidArgument, quoted
 from leadline.scalars import fold
 from leadline.sheets import guard, headings, numerals
 
-_MEGABYTES = 64
-_MOST_COLUMNS = 16_384  # as in a spreadsheet
-_MOST_CELLS = 20_000_000
 _SEPARATORS = "\t;|,"  # where two fit as well, the comma is the one that also occurs in names and numbers
 _SAMPLE_ROWS = 40  # the header is among them
 _MOST_ROWS = limits.TRIALS + _SAMPLE_ROWS
@@ -63,7 +60,7 @@ def read(path: Path, expected: Collection[str] = ()) -> Sheet:
         raise InvalidArgument("is in a format that is not read; save it as .xlsx or CSV UTF-8", field=str(path))
     if _WORKBOOK.fullmatch(path.name):
         return _read_workbook(*locate(path), known)
-    text = files.read_text(path, _MEGABYTES, "CSV UTF-8")
+    text = files.read_text(path, limits.TABLE_MEGABYTES, "CSV UTF-8")
     separators = _SEPARATORS
     if hint := _SEPARATOR_LINE.match(text):
         separators, text = hint[1], text[hint.end() :]
@@ -74,7 +71,9 @@ def read(path: Path, expected: Collection[str] = ()) -> Sheet:
 def _read_workbook(path: Path, wanted: str | None, known: set[str]) -> Sheet:
     from leadline.sheets import workbooks
 
-    sheets = {name: [*rows.items()] for name, rows in workbooks.read(path, wanted, _MOST_ROWS + 1, _MOST_CELLS).items()}
+    sheets = {
+        name: [*rows.items()] for name, rows in workbooks.read(path, wanted, _MOST_ROWS + 1, limits.TABLE_CELLS).items()
+    }
     # A sheet of notes may well mention one of the names, but not two in a row.
     fitting = [name for name, rows in sheets.items() if rows and _fit(rows[:_SAMPLE_ROWS], known)[0] > 1] or [*sheets]
     if len(fitting) > 1:
@@ -98,12 +97,12 @@ def _sheet(path: Path, separator: str, rows: list[Row], known: set[str]) -> Shee
     else:
         _require_header(rows[at], rows[:at], known, path)
         body = [row for row in rows[at + 1 :] if row[1] != header]  # files joined end to end repeat their header
-    if len(rows) > _MOST_ROWS or len(body) > limits.TRIALS or len(body) * len(header) > _MOST_CELLS:
-        problem = f"has more than {limits.TRIALS:,} rows or {_MOST_CELLS:,} cells; split it"
+    if len(rows) > _MOST_ROWS or len(body) > limits.TRIALS or len(body) * len(header) > limits.TABLE_CELLS:
+        problem = f"has more than {limits.TRIALS:,} rows or {limits.TABLE_CELLS:,} cells; split it"
         raise InvalidArgument(problem, field=str(path))
     if not separator:  # a workbook's rows end at their last cell, so a column without a heading may lie beyond
         header = header + [""] * (max(len(cells) for _, cells in rows) - len(header))
-        limits.at_most(len(body) * len(header), _MOST_CELLS, "cells", str(path))
+        limits.at_most(len(body) * len(header), limits.TABLE_CELLS, "cells", str(path))
     names, columns = _columns(header, body, path)
     return Sheet(path, separator, header_line, names, [line for line, _ in body], columns)
 
@@ -114,7 +113,7 @@ def _rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[Ro
     line = 1
     try:
         for cells in reader:
-            limits.at_most(len(cells), _MOST_COLUMNS, "cells", files.place(path, line))
+            limits.at_most(len(cells), limits.TABLE_COLUMNS, "cells", files.place(path, line))
             if any(recovered := [guard.recover(cell) for cell in cells]):
                 yield line, recovered
             line = reader.line_num + 1

@@ -20,8 +20,6 @@ from leadline.errors import Error, InvalidArgument, quoted, unknown
 from leadline.scalars import fold
 from leadline.sheets import guard, numerals
 
-_MEGABYTES = 64
-_UNZIPPED_MEGABYTES = 256
 _LAST_ROW = 1_048_576  # of a sheet
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
@@ -33,11 +31,11 @@ Rows = dict[int, list[str]]  # by their number
 
 def read(path: Path, wanted: str | None, most_rows: int, most_cells: int) -> dict[str, Rows]:
     """The wanted sheet, or else each visible one that holds anything. Rows past `most_rows` are left unread."""
-    data = io.BytesIO(files.read_bytes(path, _MEGABYTES))
+    data = io.BytesIO(files.read_bytes(path, limits.TABLE_MEGABYTES))
     try:
         with zipfile.ZipFile(data) as archive, warnings.catch_warnings(action="ignore"):
-            if sum(member.file_size for member in archive.infolist()) > _UNZIPPED_MEGABYTES * 2**20:
-                problem = f"is larger than {_UNZIPPED_MEGABYTES} MB once unzipped; save the one sheet by itself"
+            if sum(member.file_size for member in archive.infolist()) > limits.UNZIPPED_MEGABYTES * 2**20:
+                problem = f"is larger than {limits.UNZIPPED_MEGABYTES} MB once unzipped; save the one sheet by itself"
                 raise InvalidArgument(problem, field=str(path))
             book = openpyxl.load_workbook(data, read_only=True, data_only=True, keep_links=False)
             doubtful = ("0",) if _NEVER_CALCULATED.search(archive.read("xl/workbook.xml")) else ()
