@@ -139,7 +139,7 @@ class CampaignSpec(_message.Message):
     """Whether a setting may be suggested again."""
     model: _builtins.str
     """"gp", "hybrid" or "latent". Empty makes use of all that is given. "gp" leaves out the physics and the sources,
-    and "hybrid" the sources.
+    "hybrid" the sources, and "latent" the physics.
     """
     strategy: _builtins.str
     """"default", "thompson" or "random". Empty means "default"."""
