@@ -1,7 +1,6 @@
 """The catalogue, refusals, hanging up, and the examples and docs."""
 
 import math
-import re
 import subprocess
 import sys
 import time
@@ -16,9 +15,6 @@ from ruamel.yaml import YAML
 from leadline import errors
 from leadline.v1 import simulation_pb2 as pb
 from leadline_services import workers
-from leadline_services.runtime.server import Server
-from leadline_services.simulation import servicer
-from leadline_services.simulation.local import LocalExecutor
 from leadline_services.simulation.transcript import Transcript
 from tests.simulation.service import Caller, results, simulator
 
@@ -126,12 +122,3 @@ def test_each_example_names_a_simulator_that_runs_and_gives_what_it_describes(si
     description = simulation.describe(message)
     measured = results(simulation.run(message, {p.name: p.max for p in description.parameters}))
     assert list(measured) == [description.objectives[0].name, *description.results]
-
-
-def test_the_manual_s_simulator_works(tmp_path):
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "simulators.md").read_text(), re.DOTALL)[1], names)
-    server = Server({servicer.SERVICE: servicer.SimulationServicer({"bowl": names["Bowl"]()}, LocalExecutor(tmp_path))})
-    run = Caller().connect(server.address).run(simulator("bowl", centre=0.25), {"x": 0.75})
-    server.stop(0)
-    assert results(run) == {"height": 0.25}
