@@ -31,7 +31,7 @@ FORMS = [
 ]
 OPERATORS = ["d({}, x)", "d({}, t, t)", "at({}, x == {})", "at({}, t == {})", "at({}, metal == 'lead')"]
 OPERATORS += ["integral({}, x, 0, {})", "integral({}, t, {}, 1)", "k * {}", "({} + c)"]
-CLAIMS = ["{} == {}", "{} <= {}", "0 < {} < {}", "x < 1 or {} >= {}", "not {} > {} and u > 0"]
+CLAIMS = ["{} == {}", "{} <= {}", "0 < {} < {}", "{} * u == {}", "x < 1 or {} >= {}", "not {} > {} and u > 0"]
 PIECES = [*"()[],'\"`^-e9 \n\0²\u202e", "not ", "or", "abs(", "d(", "+u", "*x", "/x", "<x", "metal", "1e999", "nan"]
 
 

@@ -98,6 +98,8 @@ def test_linearity(text, linear):
         ("x == 1", "nothing about a result"),
         ("u == 0 or v == 0", "both sides"),
         ("x != 0 or u == 1", "at(u, x == 0)"),
+        ("1e100 * 1e100 * u == 1e100 * 1e100", "too large"),
+        ("1e-320 * u == 1", "too large"),
         ("u - u == 1", "contradicts"),
         ("exp(" * 60 + "u" + ")" * 60 + " == 1", "nesting"),
         ("integral(integral(integral(u * x, x, 0, x), x, 0, x), t, 1, 2) == 1", "at most"),

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.cfd.shapes import CIRCLE, SQUARE
 from benchmarks.cfd.solver import ROOT, namelist
+from leadline_services.simulation.simulators import deposition
 
 KITE = [[0.75, 0], [0, 0.25], [-0.5, 0], [0, -0.375]]
 ROWS = "0.75 0\n0 0.25\n-0.5 0\n0 -0.375\n"
@@ -121,3 +122,13 @@ def test_the_example_in_the_docs_runs(launch):
     *progress, last = map(json.loads, launch(example).stdout.splitlines())
     assert progress[-1] == {"progress": 1}
     assert 0 < last["results"]["deposition_rate"] < last["results"]["gross_deposition"]
+
+
+def test_the_simulator_has_the_solvers_defaults_and_bounds(launch):
+    """It lists them before any solver is built, so it has them too."""
+    source = (ROOT / "solver_image/src/settings.f90").read_text()
+    for key, number in deposition._NUMBERS.items():
+        default = re.search(rf"\b{key.partition('%')[2]} = ([\d.]+)", source)[1]
+        low, high = map(float, re.search(r"give (\S+) to (\S+)", launch(f"&case {key}=NaN /").stderr).groups())
+        assert float(default) == number.default, key
+        assert low <= number.low < number.high <= high, key

@@ -110,8 +110,8 @@ class _Filler:
     def _source_name(self, item: object, path: str) -> object:
         source = campaign_pb2.SourceTable()
         if isinstance(item, Mapping):
-            for key in item.keys() - {"file", "objectives"}:
-                raise InvalidArgument(unknown("key", str(key), ("file", "objectives")), field=path)
+            for key in dict(scalars.pairs(item, path)).keys() - {"file", "objectives"}:
+                raise InvalidArgument(unknown("key", key, ("file", "objectives")), field=path)
             if not isinstance(file := item.get("file"), str | os.PathLike):
                 raise scalars.wrong(file, "the path of a CSV file", f"{path}.file")
             self._fill(source, {"name": os.fspath(file), "objectives": item.get("objectives")}, path)

@@ -5,6 +5,7 @@ find. Conditions that differ only where they meet, like a hot rod with cold ends
 """
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,13 @@ _SAMPLES = 6
 _MOST_PROBES = 8  # of a statement whose places are visited; an integral has more
 _TOLERANCE = 1e-6
 
-_Row = tuple[Statement, dict[tuple[object, ...], float], float]  # with a coefficient for each reading, and the rest
+
+class _Row(NamedTuple):
+    """A statement at one place: the sum of some readings times their coefficients is, or is at least, `wanted`."""
+
+    statement: Statement
+    coefficients: dict[tuple[object, ...], float]  # the largest is 1 in size
+    wanted: float
 
 
 def require(space: Space, statements: Sequence[Statement], unknowns: Collection[str], field: str) -> None:
@@ -26,12 +33,17 @@ def require(space: Space, statements: Sequence[Statement], unknowns: Collection[
     anywhere = survey(space)[:_SAMPLES]
     visited = [each.places(space, anywhere) for each in plain if len(each.probes) <= _MOST_PROBES]
     places = np.unique(np.concatenate([anywhere, *(each.reshape(-1, len(space)) for each in visited)]), axis=0)
-    rows = [row for each in plain for row in _rows(space, each, anywhere, places)]
+    with np.errstate(all="ignore"):
+        rows = [row for each in plain for row in _rows(space, each, anywhere, places)]
+    for row in rows:
+        if not np.isfinite([row.wanted, *row.coefficients.values()]).all():
+            problem = "reaches numbers too large to work with; write it in other units"
+            raise InvalidArgument(problem, field=f"{field}[{row.statement.line}]")
     if not _can_hold(rows):
         lines = sorted({each.line for each in plain})
-        last = next(line for line in lines if not _can_hold([row for row in rows if row[0].line <= line]))
-        kept = [row for row in rows if row[0].line <= last]
-        others = [n for n in lines if n < last and _can_hold([row for row in kept if row[0].line != n])]
+        last = next(line for line in lines if not _can_hold([row for row in rows if row.statement.line <= line]))
+        kept = [row for row in rows if row.statement.line <= last]
+        others = [n for n in lines if n < last and _can_hold([row for row in kept if row.statement.line != n])]
         whom = " and ".join(f"equations[{n}]" for n in others) or "itself or those before it"
         raise InvalidArgument(f"contradicts {whom}; correct or remove one", field=f"{field}[{last}]")
 
@@ -51,7 +63,8 @@ def _rows(space: Space, statement: Statement, anywhere: Array, places: Array) ->
         for probe, place, slope in zip(statement.probes, where, slopes[:, at], strict=True):
             key = (probe.result, probe.orders, *place)
             coefficients[key] = coefficients.get(key, 0) + slope
-        made.append((statement, coefficients, rest[at]))
+        largest = max(map(abs, coefficients.values())) or 1
+        made.append(_Row(statement, {key: each / largest for key, each in coefficients.items()}, -rest[at] / largest))
     return made
 
 
@@ -60,14 +73,12 @@ def _can_hold(rows: Sequence[_Row]) -> bool:
 
     if not rows:
         return True
-    columns = {key: at for at, key in enumerate(dict.fromkeys(key for row in rows for key in row[1]))}
-    matrix, wanted = sparse.dok_array((len(rows), len(columns))), np.empty(len(rows))
-    for at, (_, coefficients, rest) in enumerate(rows):
-        largest = max(map(abs, coefficients.values())) or 1
-        wanted[at] = -rest / largest
-        for key, coefficient in coefficients.items():
-            matrix[at, columns[key]] = coefficient / largest
+    columns = {key: at for at, key in enumerate(dict.fromkeys(key for row in rows for key in row.coefficients))}
+    matrix, wanted = sparse.dok_array((len(rows), len(columns))), np.array([row.wanted for row in rows])
+    for at, row in enumerate(rows):
+        for key, coefficient in row.coefficients.items():
+            matrix[at, columns[key]] = coefficient
     wanted /= np.abs(wanted).max() or 1
-    most = np.where([row[0].is_sign for row in rows], np.inf, wanted + _TOLERANCE)
+    most = np.where([row.statement.is_sign for row in rows], np.inf, wanted + _TOLERANCE)
     within = optimize.LinearConstraint(matrix.tocsr(), wanted - _TOLERANCE, most)
     return bool(optimize.milp(np.zeros(len(columns)), constraints=within, bounds=(-np.inf, np.inf)).status != 2)

@@ -113,8 +113,9 @@ def _rows(text: str, separator: str, path: Path, *, strict: bool) -> Iterator[Ro
     line = 1
     try:
         for cells in reader:
-            limits.at_most(len(cells), limits.TABLE_COLUMNS, "cells", files.place(path, line))
-            if any(recovered := [guard.recover(cell) for cell in cells]):
+            if strict:
+                limits.at_most(len(cells), limits.TABLE_COLUMNS, "cells", files.place(path, line))
+            if any(recovered := [guard.recover(cell) for cell in cells[: limits.TABLE_COLUMNS]]):
                 yield line, recovered
             line = reader.line_num + 1
     except csv.Error as failure:
