@@ -49,6 +49,8 @@ class Folder:
         self._path = path.absolute()
         named = config or os.environ.get(CONFIG_VARIABLE)
         self._config = Path(named).expanduser().absolute() if named else None
+        self._config_id = str(self._config.resolve()) if self._config else ""
+        self._insists = config is not None  # on these simulators, whoever holds the folder
         self._drive_loops, self._host, self._port, self._remotes = drive_loops, host, port, remotes or {}
         self._file_lock = FileLock(self._path / _LOCK_FILE, thread_local=False)
         self._thread_lock = threading.Lock()
@@ -74,6 +76,9 @@ class Folder:
                     problem = f"{self._path} is served by another user; connect to that server's address"
                     raise FailedPrecondition(problem, field="data") from None
                 else:
+                    if self._insists and holder["config"] != self._config_id:
+                        problem = f"another process serves {self._path} without this file; stop it, or leave this out"
+                        raise FailedPrecondition(problem, field="config")
                     return holder["address"], ((INSTANCE_HEADER, holder["instance"]), *bearer(holder.get("token", "")))
         raise Unavailable(f"{self._path} is closed, or held by a process that does not answer")
 
@@ -126,6 +131,7 @@ class Folder:
         self.address, token = server.address, self._access.tokens.own if self._access.tokens else ""
         draft.unlink(missing_ok=True)
         draft.touch(mode=0o600 if token else 0o666)
-        draft.write_text(json.dumps({"address": server.local_address, "instance": instance, "token": token}))
+        holder = {"address": server.local_address, "instance": instance, "token": token, "config": self._config_id}
+        draft.write_text(json.dumps(holder))
         draft.replace(address_file)
         stack.callback(address_file.unlink, missing_ok=True)

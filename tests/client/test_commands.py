@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -130,6 +131,9 @@ def test_own_simulators_run_without_a_server(cli):
         campaign = client.campaign("own")
         campaign.update(budget=2)
         assert campaign.wait(30).completed == 2
+        shutil.copy("own.yaml", "other.yaml")
+        assert "another process" in cli("simulators --data data --config other.yaml", status=1).stderr
+        assert "seven" in cli("simulators --data data --config data/../own.yaml").stdout
     assert "LEADLINE_CONFIG" not in os.environ
 
 

@@ -22,8 +22,8 @@ def offer(shown: Offer, spec: Mapping[str, Any], *, aside: bool = False) -> None
     for name in options[0].prediction:
         estimates = [option.prediction[name] for option in options]
         measured = _short(best.results[name]) if best and name in best.results else None
-        rows.append([name, *(_short(each.mean) for each in estimates), measured])
-        rows.append(["  95%", *map(_interval, estimates), None])
+        rows.append([name, *(_short(each.median) for each in estimates), measured])
+        rows.append(["  true (95%)", *map(_interval, estimates), None])
     settings = [*(option.parameters for option in options), best.parameters if best else {}]
     rows += _parameters(vocabulary.parameters_of(family), settings)
     if best:
@@ -63,7 +63,7 @@ def _bars(values: Sequence[float], ends: Sequence[float]) -> str:
 
 
 def _interval(estimate: Estimate) -> str:
-    return f"{_short(estimate.lower)} to {_short(estimate.upper)}"
+    return f"{_short(estimate.true_lower)} to {_short(estimate.true_upper)}"
 
 
 def _short(value: float | str) -> str:
