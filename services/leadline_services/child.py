@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from leadline import garbage
 from leadline_services import workers
 from leadline_services.runtime import process
 from leadline_services.runtime.access import Access, Tokens
@@ -14,6 +15,7 @@ if __name__ == "__main__":
     process.log_as_json()
     if "surrogate" in sys.argv[2:]:
         os.nice(_MATHS_NICENESS)
+        garbage.expect_imports()  # until the first turn that loads torch
     tokens = Tokens()
     server = workers.start(sys.argv[2:], Path(sys.argv[1]), access=Access(tokens=tokens))
     print(server.address, tokens.own, flush=True)  # down a pipe, so only the parent can call

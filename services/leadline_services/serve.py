@@ -1,6 +1,5 @@
 """`leadline serve`: runs the coordinator with what it needs, or one other service, until told to stop."""
 
-import gc
 import logging
 import os
 import threading
@@ -9,10 +8,11 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from leadline import garbage
 from leadline.errors import FailedPrecondition, InvalidArgument, unknown
 from leadline_services import hosting, workers
 from leadline_services.coordinator.web import Site
-from leadline_services.runtime import DRAIN_SECONDS, process
+from leadline_services.runtime import DRAIN_SECONDS, process, signals
 from leadline_services.runtime.access import Access
 from leadline_services.runtime.backends import ONE_THREAD, SHARED_MEMORY_POOLS
 
@@ -39,7 +39,7 @@ def serve(
         raise InvalidArgument(unknown("service", service, SERVICES), field="service")
     access.require_safe(host)
     process.log_as_json()
-    stop, serving = process.stop_signal(), threading.Event()
+    stop, serving = signals.listen(), threading.Event()
     metrics_port = process.serve_plain(host, metrics_port, lambda: serving.is_set() and not stop.is_set())
     with ExitStack() as stack:
         if service == "coordinator":
@@ -63,10 +63,10 @@ def serve(
             server = workers.start([service], data, host=host, port=port, access=access, replica=True)
             stack.callback(server.stop, DRAIN_SECONDS)
             where = {"address": server.address}
-        gc.freeze()  # or each full collection would walk every library, and hold up a call
+        garbage.settle()
         serving.set()
         log.info("listening", extra={"service": service, **where, "metrics_port": metrics_port})
-        stop.wait()
+        signals.wait(stop)
         log.info("draining")
 
 

@@ -4,7 +4,6 @@ Small tensor operations release the interpreter lock thousands of times a second
 longer in total than one after another. More replicas, not more threads, give more throughput.
 """
 
-import gc
 import sys
 import threading
 import time
@@ -14,6 +13,7 @@ from contextlib import contextmanager
 
 from prometheus_client import Gauge
 
+from leadline import garbage
 from leadline.errors import Overloaded
 from leadline_services import deadline
 
@@ -60,8 +60,7 @@ def take() -> Iterator[None]:
     finally:
         deadline.give_way.set(None)
         if len(sys.modules) > modules + _LARGE_IMPORT:
-            gc.collect()
-            gc.freeze()  # or each full collection would walk all of torch, for longer than a suggestion takes
+            garbage.settle()
         with _moved:
             _queue.remove(ticket)
             _moved.notify_all()

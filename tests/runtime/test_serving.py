@@ -132,6 +132,13 @@ def test_sigterm_lets_calls_end_closes_streams_and_takes_no_more(coordinator, sl
     assert coordinator.process.wait(30) == 0
 
 
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finds threads through /proc")
+def test_sigterm_is_heard_whichever_thread_gets_it(coordinator):
+    threads = [int(task.name) for task in Path(f"/proc/{coordinator.process.pid}/task").iterdir()]
+    os.kill(min(set(threads) - {coordinator.process.pid}), signal.SIGTERM)  # Linux offers it to that thread first
+    assert coordinator.process.wait(10) == 0
+
+
 def test_open_streams_never_keep_a_report_out(coordinator):
     api = Api(coordinator)
 

@@ -1,8 +1,7 @@
-"""What a server's process does around its server: logs, metrics, probes, and waiting to be told to stop."""
+"""What a server's process does around its server: logs, metrics, probes, and ending with its parent."""
 
 import logging
 import os
-import signal
 import socket
 import sys
 import threading
@@ -61,14 +60,6 @@ def serve_plain(host: str, port: int, is_ready: Callable[[], bool]) -> int:
         raise FailedPrecondition(problem, field="metrics-port") from None
     threading.Thread(target=server.serve_forever, name="leadline-plain", daemon=True).start()
     return server.server_port
-
-
-def stop_signal() -> threading.Event:
-    """An event that SIGTERM and SIGINT set."""
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    return stop
 
 
 def wait_for_parent() -> None:

@@ -1,7 +1,5 @@
 """`leadline sila`."""
 
-import signal
-import threading
 from pathlib import Path
 from typing import Annotated
 from uuid import UUID
@@ -33,11 +31,10 @@ def sila(
     """Serve a coordinator's campaigns over SiLA 2."""
     with needs_extra("sila", "serving SiLA 2"):
         from leadline.sila.server import serving
+    from leadline_services.runtime import signals
     from leadline_services.runtime.access import Access
 
-    stop = threading.Event()
     with serving(server, tls_ca, host, port, Access.load(tls_cert, tls_key, None, None), uuid) as (address, identity):
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stop.set())
+        stop = signals.listen()
         terminal.note(f"SiLA server {identity} is listening on {address}")
-        stop.wait()
+        signals.wait(stop)
