@@ -47,9 +47,9 @@ def interfaces(
     report = Report(
         f"At {trials:,} / {10 * trials:,} trials. Cold is the first call on a new server or, for a command, on a data "
         f"folder with no server. Warm is the fastest of {_FEWEST_CALLS} to {_MOST_CALLS} calls on a running server, "
-        "with each write undone. Memory is the peak of all Leadline's processes in the cold call. Growth is the most "
-        f"of the three ratios, after {_NOISE} ms or MB for noise: at most {FLAT} for a call about one trial or one page, "
-        f"and {LINEAR} for one that reads every trial or fits a model.",
+        "with each write undone. Memory is the peak of all Leadline's processes in the cold call. Growth is the "
+        f"highest of the three ratios, after {_NOISE} ms or MB for noise: at most {FLAT} for a call about one trial or "
+        f"one page, and {LINEAR} for one that reads every trial or fits a model.",
         *("Case", "Cold, ms", "Warm, ms", "Memory, MB", "Growth"),
     )
     for case in cases:

@@ -17,7 +17,11 @@ from leadline_services.coordinator.store.database import MIGRATIONS
 from tests.support.calls import named, spec, until, values
 
 
-def test_the_migrations_build_the_schema(store):
+def test_the_migrations_build_the_schema_of_a_new_store(store, tmp_path, url):
+    with store.writing() as connection:
+        schema.metadata.drop_all(connection)
+        connection.exec_driver_sql("DELETE FROM alembic_version")
+    Store(tmp_path, url).close()
     with store.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
     assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == schema.REVISION
@@ -42,6 +46,16 @@ def test_a_file_that_is_no_database_is_refused(tmp_path):
     (tmp_path / "leadline.db").write_text("x,y\n" * 1000)
     with pytest.raises(errors.FailedPrecondition, match="restore it from a backup"):
         Store(tmp_path)
+
+
+def test_a_write_wakes_the_watchers_of_its_campaign_only(store):
+    names = create(store, 1), create(store, 2)
+    with store.read() as books:
+        awaited = [store.next_write(books.open(name).campaign.uid) for name in names]
+    with store.write() as books:
+        campaigns.pause(books.open(names[0]), "")
+        assert not awaited[0].is_set()
+    assert [each.is_set() for each in awaited] == [True, False]
 
 
 def create(store, count):

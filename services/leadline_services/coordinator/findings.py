@@ -1,8 +1,11 @@
 """What a campaign has learnt. These calls fit a model when they need one, and store nothing."""
 
+import hashlib
+import threading
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from leadline import limits
 from leadline.errors import FailedPrecondition, quoted
@@ -12,7 +15,7 @@ from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
 from leadline_services.coordinator import grids, messages, ranking
 from leadline_services.coordinator.checking import Checks
 from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Dossier, Evidence, gather
-from leadline_services.coordinator.fits import Fits
+from leadline_services.coordinator.fits import Fits, WarmStart
 from leadline_services.coordinator.lifecycle import State
 from leadline_services.coordinator.priors import Priors
 from leadline_services.coordinator.ranking import Ranking, Scores
@@ -21,13 +24,18 @@ from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
 from leadline_services.runtime.backends import Backend
 from leadline_services.space import to_values
 
+_KEPT_BYTES, _MOST_KEPT = 2**26, 16  # models; results without a warm start would be tuned anew for every question
+
 
 class Findings:
     def __init__(self, store: Store, surrogate: Backend[SurrogateServiceStub], priors: Priors) -> None:
         self._priors = priors
         self._store = store
         self._surrogate = surrogate
-        self._fits = Fits(surrogate)
+        kept: LRUCache[object, tuple[model_pb2.Model, WarmStart]] = LRUCache(
+            _KEPT_BYTES, getsizeof=lambda fit: max(fit[0].ByteSize(), _KEPT_BYTES // _MOST_KEPT)
+        )
+        self._fit_once = cached(kept, key=_fit_key, lock=threading.Lock())(Fits(surrogate).fit)
 
     def best(self, request: api.GetBestRequest) -> api.GetBestResponse:
         with self._store.read() as books:
@@ -106,7 +114,7 @@ class Findings:
 
     def _model(self, campaign: CampaignRow, evidence: Evidence, results: Sequence[str]) -> model_pb2.Model:
         earlier = campaign.warm_starts.get(evidence.family.name, ())
-        return self._priors.fit(campaign, evidence, results, lambda request: self._fits.fit(request, earlier)[0])
+        return self._priors.fit(campaign, evidence, results, lambda request: self._fit_once(request, earlier)[0])
 
     def _evaluate(
         self, model: model_pb2.Model, settings: Sequence[space_pb2.Setting]
@@ -121,6 +129,10 @@ class Findings:
             if noisy := [name for name in doubtful if name in evaluated.noisy or evidence.has_stated_noise(name)]:
                 return ranking.by_estimate(evidence, contenders, evaluated.predictions, noisy)
         return ranking.by_measurement(evidence)
+
+
+def _fit_key(request: surrogate_pb2.FitRequest, earlier: WarmStart) -> tuple[object, ...]:
+    return hashlib.sha256(request.SerializeToString()).digest(), *earlier
 
 
 def _chosen(dossier: Dossier, name: str, parameters: Collection[str]) -> Evidence:

@@ -328,7 +328,7 @@ class Coordinator:
         with self._reading(request.campaign) as ledger:
             uid, after = ledger.campaign.uid, request.after
         while True:
-            seen = self._store.commits
+            written = self._store.next_write(uid)
             with self._store.read() as books:
                 if (watched := books.find_by_uid(uid)) is None:
                     raise NotFound("was deleted", field="campaign")
@@ -336,9 +336,10 @@ class Coordinator:
             for event in found:
                 after = event.sequence
                 yield api.WatchEventsResponse(event=messages.write_event(watched.definition, event))
-            if not found:
+            while not found:
                 yield None
-                self._store.wait_for_commit(seen, _WATCH_POLL_SECONDS)
+                if written.wait(_WATCH_POLL_SECONDS) or self._store.kind.shared:
+                    break
 
     # Simulators
 

@@ -1,17 +1,25 @@
 """SurrogateService: checks requests, and hands them to the models."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cachetools import LRUCache, cached
 
 from leadline import limits
-from leadline.v1 import space_pb2
+from leadline.v1 import model_pb2, space_pb2
 from leadline.v1 import surrogate_pb2 as api
 from leadline_services import catalogue, objectives, tables, turns
 from leadline_services.physics import knowledge
 from leadline_services.space import Space
 from leadline_services.surrogate import meta_training
 
+if TYPE_CHECKING:
+    from leadline_services.models.fitted import Fitted
+
 SERVICE = api.DESCRIPTOR.services_by_name["SurrogateService"]
+_KEPT_BYTES = 2**28
 
 
 class Surrogate:
@@ -45,9 +53,7 @@ class Surrogate:
     def Evaluate(self, request: api.EvaluateRequest) -> api.EvaluateResponse:
         limits.at_most(len(request.settings), limits.PREDICTIONS, "settings", "settings")
         with turns.take():
-            from leadline_services.models import fitted
-
-            model = fitted.load(request.model, "model")
+            model = _loaded(request.model)
             space = model.data.space
             settings = [space.read(s.parameters, f"settings[{at}].parameters") for at, s in enumerate(request.settings)]
             estimates = model.estimate(space.rows(settings))
@@ -59,10 +65,9 @@ class Surrogate:
 
     def Assess(self, request: api.AssessRequest) -> api.AssessResponse:
         with turns.take():
-            from leadline_services.models import fitted
             from leadline_services.surrogate.assessment import assess
 
-            model = fitted.load(request.model, "model")
+            model = _loaded(request.model)
             assessments = [
                 assess(name, own, model.posteriors[name]) for name, own in model.observations.items() if len(own) > 1
             ]
@@ -74,6 +79,19 @@ class Surrogate:
 
     def WatchMetaTrain(self, request: api.WatchMetaTrainRequest) -> Iterator[api.WatchMetaTrainResponse]:
         return meta_training.run(request.training)
+
+
+def _room(model: "Fitted") -> int:
+    """That of its factors, but so much that at most two are kept."""
+    return max(sum(8 * len(each) ** 2 for each in model.observations.values()), _KEPT_BYTES // 2)
+
+
+@cached(LRUCache(_KEPT_BYTES, _room), key=lambda message: hashlib.sha256(message.SerializeToString()).digest())
+def _loaded(message: model_pb2.Model) -> "Fitted":
+    """Only in a turn. A page or a command asks one model several things, and loading it costs the cube of its rows."""
+    from leadline_services.models import fitted
+
+    return fitted.load(message, "model")
 
 
 def create(data: Path) -> Surrogate:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from cachetools import LRUCache, cached
@@ -61,9 +62,11 @@ class Books:
         self._rivals = rivals  # the database, if others may write to it during this write
         self._opened: dict[int, Ledger] = {}
 
-    def save(self) -> None:
+    def save(self) -> list[str]:
+        """Gives the uids of the campaigns that may have changed."""
         for ledger in self._opened.values():
             ledger.save()
+        return [ledger.campaign.uid for ledger in self._opened.values()]
 
     def _claim(self, what: str, key: str) -> None:
         """Locks something that may have no row yet."""
@@ -197,6 +200,13 @@ class Store(Database):
             super().__init__(Postgres(url))
         else:
             super().__init__(Sqlite(folder / DATABASE))
+        self._awaited: WeakValueDictionary[str, threading.Event] = WeakValueDictionary()
+        self._awaited_lock = threading.Lock()
+
+    def next_write(self, uid: str) -> threading.Event:
+        """Is set when this process next commits to a campaign. Another coordinator's commits show only by looking."""
+        with self._awaited_lock:
+            return self._awaited.setdefault(uid, threading.Event())
 
     @contextmanager
     def read(self) -> Iterator[Books]:
@@ -208,7 +218,11 @@ class Store(Database):
         with self.writing() as connection:
             books = Books(connection, self.kind if self.kind.shared else None)
             yield books
-            books.save()
+            written = books.save()
+        with self._awaited_lock:
+            for uid in written:
+                if awaited := self._awaited.pop(uid, None):
+                    awaited.set()
 
 
 @cached(LRUCache(1024), key=lambda _, campaign: (campaign.uid, campaign.revision), lock=threading.Lock())

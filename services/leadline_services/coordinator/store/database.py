@@ -15,6 +15,7 @@ from leadline_services.coordinator.store import schema
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATING = threading.Lock()  # Alembic keeps its state in globals
+_VERSION = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True))
 
 
 class Kind(Protocol):
@@ -57,8 +58,6 @@ class Database:
         # Connections stay checked out, since a pool's checkout costs as much as three statements. The one used last
         # is taken first: in SQLite, a write empties the page cache of every connection but its own.
         self._idle: deque[sa.Connection] = deque()
-        self._committed = threading.Condition()
-        self.commits = 0  # of this process
         try:
             self._migrate()
         except self._failures as failure:
@@ -69,19 +68,9 @@ class Database:
         """One consistent view of the store."""
         return self._transaction(writing=False)
 
-    @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
+    def writing(self) -> AbstractContextManager[sa.Connection]:
         """Everything done inside is on disk when the block ends, or else none of it is."""
-        with self._transaction(writing=True) as connection:
-            yield connection
-        with self._committed:
-            self.commits += 1
-            self._committed.notify_all()
-
-    def wait_for_commit(self, seen: int, seconds: float) -> None:
-        """Waits until `commits` has passed `seen`. Another coordinator's commits show only by looking again."""
-        with self._committed:
-            self._committed.wait_for(lambda: self.commits > seen, seconds)
+        return self._transaction(writing=True)
 
     def close(self) -> None:
         while self._idle:
@@ -126,26 +115,34 @@ class Database:
 
     def _migrate(self) -> None:
         with self.reading() as connection:
-            if self._is_current(connection):
+            if self._revision(connection) == schema.REVISION:
                 return
-        # Imported here because it takes longer than the rest of a short command.
-        from alembic import command, config
-
-        with _MIGRATING, self.writing() as connection:
+        with self.writing() as connection:
             self.kind.claim(connection, "format")
-            if not self._is_current(connection):
-                settings = config.Config(attributes={"connection": connection})
-                settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-                command.upgrade(settings, "head")
+            if (found := self._revision(connection)) is None:  # a new store need not wait for Alembic to load
+                schema.metadata.create_all(connection, checkfirst=False)
+                _VERSION.create(connection)
+                connection.execute(_VERSION.insert(), {"version_num": schema.REVISION})
+            elif found != schema.REVISION:
+                _upgrade(connection)
 
-    def _is_current(self, connection: sa.Connection) -> bool:
-        if not sa.inspect(connection).has_table("alembic_version"):
-            return False
-        found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if found and found > schema.REVISION:
+    def _revision(self, connection: sa.Connection) -> str | None:
+        if not sa.inspect(connection).has_table(_VERSION.name):
+            return None
+        found: str = connection.scalar(_VERSION.select()) or ""
+        if found > schema.REVISION:
             problem = f"{self.kind.name} was written by a newer Leadline; upgrade this one"
             raise FailedPrecondition(problem, field=self.kind.field)
-        return bool(found == schema.REVISION)
+        return found
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    from alembic import command, config  # it takes longer to load than the rest of a short command
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with _MIGRATING:
+        command.upgrade(settings, "head")
 
 
 def _discard(connection: sa.Connection) -> None:

@@ -17,10 +17,15 @@ export const axis = (title, more) => ({ title: { text: plain(title), standoff: 8
 export const named = (names) => ({ tickvals: names.map((_, at) => at), ticktext: names.map(plain) });
 export const frame = (description) => h("div.plot", { role: "figure", ariaLabel: description });
 
-export async function draw(element, traces, layout) {
+// A page that waits for the model calls this early, so that the two waits overlap.
+export function load() {
   library ??= new Promise((onload, onerror) => document.head.append(h("script", { src: "plotly.js", onload, onerror })));
-  await library.catch(() => {
-    library = undefined;
+  library.catch(() => (library = undefined));
+  return library;
+}
+
+export async function draw(element, traces, layout) {
+  await load().catch(() => {
     throw new Error("The plots could not be loaded.");
   });
   if (!element.isConnected) return;

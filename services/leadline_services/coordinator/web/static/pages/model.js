@@ -2,7 +2,7 @@
 
 import { call, followCampaign } from "../api.js";
 import { field, fill, h, section, select, table } from "../dom.js";
-import { GREY, axis, colour, draw, errorBars, frame, named, release } from "../plots.js";
+import { GREY, axis, colour, draw, errorBars, frame, load, named, release } from "../plots.js";
 import * as words from "../words.js";
 
 const MOST_SHOWN = 12; // parameters, the most important first
@@ -103,6 +103,7 @@ export default async function model(root, visit) {
   const pickers = h("div.row", { hidden: true }, field("Family", family), field("Result", result));
   let spec, turn = Promise.resolve();
   root.append(pickers, status, findings, body);
+  load();
 
   async function paint() {
     status.textContent = "Asking the model…";
