@@ -28,6 +28,7 @@ contains
     integer, intent(in) :: unit
     type(simulation_t), intent(in) :: run
     character(len=*), parameter :: numbers = "(6es16.7e3)"
+    real(wp), allocatable :: distances(:, :)
     integer :: i, j
 
     associate (x => run%grid%x, y => run%grid%y, u => run%fluid%u, v => run%fluid%v)
@@ -43,8 +44,11 @@ contains
       call scalars("vorticity", vorticity(run))
       call scalars("concentration", run%particles%c(1:y%n, 1:x%n))
       if (allocated(run%body)) then
-        call scalars("distance", reshape([((distance(run%body%covered, to_body(run%wall%pose, &
-                                           [x%centre(i), y%centre(j)])), j=1, y%n), i=1, x%n)], [y%n, x%n]))
+        allocate (distances(y%n, x%n))
+        do concurrent (j=1:y%n, i=1:x%n)
+          distances(j, i) = distance(run%body%covered, to_body(run%wall%pose, [x%centre(i), y%centre(j)]))
+        end do
+        call scalars("distance", distances)
       end if
     end associate
     close (unit)
@@ -62,9 +66,10 @@ contains
     subroutine scalars(name, values)
       character(len=*), intent(in) :: name
       real(wp), intent(in) :: values(:, :)
+      integer :: row
 
       write (unit, "(3a, /, a)") "SCALARS ", name, " double 1", "LOOKUP_TABLE default"
-      write (unit, numbers) transpose(values)
+      write (unit, numbers) (values(row, :), row=1, size(values, 1))
     end subroutine scalars
 
   end subroutine write_vtk
@@ -73,10 +78,14 @@ contains
   pure function vorticity(run)
     type(simulation_t), intent(in) :: run
     real(wp), allocatable :: vorticity(:, :), corners(:, :)
+    integer :: i
 
     associate (nx => run%grid%x%n, ny => run%grid%y%n, u => run%fluid%u, v => run%fluid%v)
-      corners = (v(:ny, 1:) - v(:ny, :nx))*spread(run%grid%x%per_gap, 1, ny + 1) &
-                - (u(1:, :nx) - u(:ny, :nx))*spread(run%grid%y%per_gap, 2, nx + 1)
+      allocate (corners(ny + 1, nx + 1))
+      do i = 0, nx
+        corners(:, i + 1) = (v(:ny, i + 1) - v(:ny, i))*run%grid%x%per_gap(i) &
+                            - (u(1:, i) - u(:ny, i))*run%grid%y%per_gap
+      end do
       vorticity = (corners(:ny, :nx) + corners(2:, :nx) + corners(:ny, 2:) + corners(2:, 2:))/4
     end associate
   end function vorticity

@@ -98,7 +98,6 @@ def test_linearity(text, linear):
         ("x == 1", "nothing about a result"),
         ("u == 0 or v == 0", "both sides"),
         ("x != 0 or u == 1", "at(u, x == 0)"),
-        ("1e100 * 1e100 * u == 1e100 * 1e100", "too large"),
         ("1e-320 * u == 1", "too large"),
         ("u - u == 1", "contradicts"),
         ("exp(" * 60 + "u" + ")" * 60 + " == 1", "nesting"),
@@ -126,6 +125,11 @@ def test_a_bad_equation_is_refused_quickly(text, words):
 def test_contradictory_conditions_are_refused(equations):
     with refused(InvalidArgument, "physics.equations[1]", "contradicts equations[0]"):
         parse(*equations)
+
+
+@pytest.mark.parametrize("text", ["1.6e-19 * u == 1", "u / 6e23 >= x + 1", "1e100 * 1e100 * u == 1e100 * 1e100"])
+def test_a_coefficient_of_any_size_is_no_contradiction(text):
+    assert parse(text).results == ("u",)
 
 
 def test_conditions_may_differ_where_they_meet_or_in_separate_parts():

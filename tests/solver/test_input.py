@@ -1,11 +1,12 @@
 import json
 import re
+import subprocess
 
 import numpy as np
 import pytest
 
 from benchmarks.cfd.shapes import CIRCLE, SQUARE
-from benchmarks.cfd.solver import ROOT, namelist
+from benchmarks.cfd.solver import ONE_THREAD, ROOT, namelist
 from leadline_services.simulation.simulators import deposition
 
 KITE = [[0.75, 0], [0, 0.25], [-0.5, 0], [0, -0.375]]
@@ -132,3 +133,12 @@ def test_the_simulator_has_the_solvers_defaults_and_bounds(launch):
         low, high = map(float, re.search(r"give (\S+) to (\S+)", launch(f"&case {key}=NaN /").stderr).groups())
         assert float(default) == number.default, key
         assert low <= number.low < number.high <= high, key
+
+
+def test_no_field_is_kept_on_the_stack(solver, tmp_path):
+    """A field here is larger than the stack, as that of the largest mesh is than the usual 8 MB."""
+    brief = {"duration": 0.01, "window": 0.01}
+    case = namelist(CIRCLE, mesh={"cells": 14, "stretch": 1}, motion={"spin": 1}, time=brief, output={"vtk": "f.vtk"})
+    command = ["prlimit", "--stack=500000", solver.program]
+    done = subprocess.run(command, input=case, cwd=tmp_path, env=ONE_THREAD, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

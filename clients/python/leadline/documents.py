@@ -48,7 +48,7 @@ def _json(text: str, path: Path) -> object:
 
 
 def _yaml(text: str, path: Path) -> object:
-    # Counted before they are parsed, which would take a minute.
+    # Counted before they are parsed, which is slow.
     limits.at_most(sum(map(text.count, ",:\n")), limits.FILE_VALUES, "commas, colons and lines", str(path))
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leadline.errors import InvalidArgument
+from leadline_services import checks
 from leadline_services.parameters import Array
 from leadline_services.physics.domains import survey
 from leadline_services.physics.statements import Statement
@@ -33,12 +34,10 @@ def require(space: Space, statements: Sequence[Statement], unknowns: Collection[
     anywhere = survey(space)[:_SAMPLES]
     visited = [each.places(space, anywhere) for each in plain if len(each.probes) <= _MOST_PROBES]
     places = np.unique(np.concatenate([anywhere, *(each.reshape(-1, len(space)) for each in visited)]), axis=0)
-    with np.errstate(all="ignore"):
-        rows = [row for each in plain for row in _rows(space, each, anywhere, places)]
-    for row in rows:
-        if not np.isfinite([row.wanted, *row.coefficients.values()]).all():
-            problem = "reaches numbers too large to work with; write it in other units"
-            raise InvalidArgument(problem, field=f"{field}[{row.statement.line}]")
+    rows = []
+    for each in plain:
+        with checks.blaming(f"{field}[{each.line}]"), np.errstate(all="ignore"):
+            rows += _rows(space, each, anywhere, places)
     if not _can_hold(rows):
         lines = sorted({each.line for each in plain})
         last = next(line for line in lines if not _can_hold([row for row in rows if row.statement.line <= line]))
@@ -52,11 +51,8 @@ def _rows(space: Space, statement: Statement, anywhere: Array, places: Array) ->
     """The statement made anywhere, and at those of the places that it speaks of."""
     rows = np.concatenate([anywhere, places[(statement.places(space, places) == places).all(axis=(0, 2))]])
     rows = rows[statement.applies(space, rows, {})]
-    variables, units = space.variables(rows), np.eye(len(statement.probes))[:, :, None]
-    rest = statement.value(variables, np.zeros((len(units), len(rows))))
-    # A large reading, so that no coefficient is lost in the rounding of the rest.
-    size = 1 + np.abs(rest)
-    slopes = np.array([statement.value(variables, size * unit) - rest for unit in units]) / size
+    slopes = statement.coefficients(space, rows)
+    rest = statement.value(space.variables(rows), np.zeros_like(slopes))
     made: list[_Row] = []
     for at, where in enumerate(statement.places(space, rows).swapaxes(0, 1)):
         coefficients: dict[tuple[object, ...], float] = {}
@@ -65,6 +61,8 @@ def _rows(space: Space, statement: Statement, anywhere: Array, places: Array) ->
             coefficients[key] = coefficients.get(key, 0) + slope
         largest = max(map(abs, coefficients.values())) or 1
         made.append(_Row(statement, {key: each / largest for key, each in coefficients.items()}, -rest[at] / largest))
+    if not all(np.isfinite([row.wanted, *row.coefficients.values()]).all() for row in made):
+        raise InvalidArgument("reaches numbers too large to work with; write it in other units")
     return made
 
 

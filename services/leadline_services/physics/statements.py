@@ -50,6 +50,12 @@ class Statement:
         with np.errstate(all="ignore"):
             return Evaluator(known, library).value(self._formula)
 
+    def coefficients(self, space: Space, rows: Array) -> Array:
+        """[probes, m], if it is linear with no unknowns. Differences would lose that of 1e-19 * n == 1."""
+        evaluator = Evaluator(space.variables(rows))
+        slopes = (calculus.derivative(self._formula, _key(at), space) for at in range(len(self.probes)))
+        return np.array([np.broadcast_to(evaluator.value(slope), len(rows)) for slope in slopes])
+
     def places(self, space: Space, rows: Array) -> Array:
         """Rows [probes, m, d]: where each probe is taken when the statement is made at `rows`."""
         evaluator, places = Evaluator(space.variables(rows)), np.empty((len(self.probes), *rows.shape))
