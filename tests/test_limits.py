@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from benchmarks.cfd.solver import ONE_THREAD, built, namelist
 from leadline import errors, limits
 from leadline.cli.app import app
-from tests.support.calls import Api, named, spec, values
+from tests.support.calls import Api, named, refused, spec, values
 
 PAGE = (Path(__file__).parents[1] / "docs/limits.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"(?m)^\| (.+?) \| ([\d,e]+) \|(?: `([A-Z_]+)` \|$)?", PAGE)
@@ -160,7 +160,7 @@ SOLVER = [
     ("Cells in all", "two million", lambda n: box(n / 1500, 1500)),
     ("Time steps", "100 million", lambda n: namelist(None, time={"duration": 100, "step": 100 / n})),
 ]
-# The tests of these modules show what happens past each.
+# Limits on load and on what is learnt from. Only their figures are compared here.
 CONSTANTS = {
     "Items in a page of a list": "coordinator.paging.LARGEST",
     "MiB in the answer of `GetBackup`": "coordinator.backups._WHOLE_BYTES",
@@ -234,6 +234,13 @@ def test_a_call_past_a_limit_is_refused(api, limit, field, call):
         getattr(api, method)(**request if "spec" in request else request | {"campaign": "within-limits"})
     assert refusal.value.field == field
     assert states(refusal.value.problem, NAMED[limit])
+
+
+def test_a_time_limit_of_over_a_year_is_refused(api):
+    most = UNNAMED["Seconds in a `time_limit` (a year)"]
+    _, request = loop(simulator=YEAST | {"time_limit": past(most)})
+    with quick_and_harmless(api), refused(errors.InvalidArgument, "simulator.time_limit", f"{most:,.0f}"):
+        api.CreateCampaign(**request)
 
 
 @pytest.mark.parametrize(("limit", "file", "content"), FILES, ids=[f"{limit} {file}" for limit, file, _ in FILES])
