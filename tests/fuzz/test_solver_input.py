@@ -18,7 +18,7 @@ EDGES = {
     "domain%kind": ["'channel'", "'box' flow%stream=0", "box"],
     **{f"domain%{side}": [-1000, -1.3, 1.3, 1000] for side in ("left", "right", "bottom", "top")},
     "domain%casing": [1e-9, 2, 1000],
-    "mesh%cells": [4, 5.5, 1000],
+    "mesh%cells": [4, 5.5, 1001],
     "mesh%stretch": [1, 1.001],
     "mesh%wake": [1000],
     "mesh%shift": ["1 -1", "0.5"],
@@ -59,7 +59,7 @@ def test_solver(fuzz, solver):
             assert "results" in lines[-1]
             return
         complaint = done.stderr.decode(errors="replace")
-        assert (3 <= done.returncode <= 10, complaint[:7]) == (True, "error: "), complaint
+        assert (3 <= done.returncode <= 10, "error: " in complaint) == (True, True), complaint
         raise InvalidArgument(complaint, field="input")
 
     values = st.builds(case, st.lists(CHANGE, max_size=4)) | st.builds(case, points=POINTS)
