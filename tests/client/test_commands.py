@@ -132,8 +132,8 @@ def test_own_simulators_run_without_a_server(cli):
         campaign.update(budget=2)
         assert campaign.wait(30).completed == 2
         shutil.copy("own.yaml", "other.yaml")
-        assert "another process" in cli("simulators --data data --config other.yaml", status=1).stderr
-        assert "seven" in cli("simulators --data data --config data/../own.yaml").stdout
+        assert "another process" in cli("delete own --yes --data data --config other.yaml", status=1).stderr
+        cli("delete own --yes --data data --config data/../own.yaml")
     assert "LEADLINE_CONFIG" not in os.environ
 
 
