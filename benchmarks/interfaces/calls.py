@@ -96,7 +96,7 @@ def http(path: str, body: dict[str, Any] | None = None, *, on_metrics_port: bool
 
 
 def page(name: str, last: str) -> Call:
-    """In a new tab with an empty cache, until it holds the text `last`."""
+    """In a new tab, until it holds the text `last`."""
 
     @contextmanager
     def ready(stage: Stage) -> Iterator[Callable[[], None]]:
@@ -108,7 +108,7 @@ def page(name: str, last: str) -> Call:
                 "last => document.querySelector('main').innerHTML.includes(last)", arg=last, timeout=120_000
             )
 
-        with stage.browser.new_page(bypass_csp=True) as tab:
+        with stage.profile.new_page() as tab:
             yield visit
 
     return ready

@@ -11,6 +11,7 @@ from benchmarks.interfaces.sample import NUMBERS, OBJECTIVES, SPACE, SPEC, Sampl
 # How many times its time and memory a case may take at ten times the size.
 FLAT = 2  # it concerns one trial, one page or the totals
 LINEAR = 15  # it reads every trial, or fits a model
+SOLVING = 30  # it mostly factorises or inverts the covariance of all results, which has 100 times the entries
 UNSIZED = None  # it has nothing to do with a campaign, and is timed once
 
 
@@ -139,22 +140,24 @@ _RPCS: dict[int | None, dict[str, Fields]] = {
         "coordinator.GetBackup": {},
         "coordinator.RestoreCampaigns": lambda sample: {"part": (sample.folder / "old.backup").read_bytes()},
         "coordinator.DrawPicture": _LAB | {"convergence": True},
-        "coordinator.SuggestTrials": _LAB,
         "coordinator.OfferAlternatives": _LAB,
         "coordinator.GetBest": _LAB,
         "coordinator.Predict": _LAB | {"settings": [_SETTING]},
-        "coordinator.AssessModel": _LAB,
         "coordinator.GetSlices": _LAB,
         "coordinator.FitTable": lambda sample: {"data": sample.table()},
         "surrogate.Fit": Sample.to_fit,
         "surrogate.Evaluate": lambda sample: {"model": sample.model, "settings": [_SETTING]},
-        "surrogate.Assess": lambda sample: {"model": sample.model},
         "surrogate.MetaTrain": _training,
         "surrogate.WatchMetaTrain": lambda sample: {"training": _training(sample)},
-        "candidate.Propose": _problem,
-        "candidate.ProposeAmong": lambda sample: {"families": [_problem(sample)] * 2, "count": 1},
         "candidate.ProposeAlternatives": lambda sample: {"problem": _problem(sample, 4)},
         "simulation.Draw": _curves,
+    },
+    SOLVING: {
+        "coordinator.SuggestTrials": _LAB,
+        "coordinator.AssessModel": _LAB,
+        "surrogate.Assess": lambda sample: {"model": sample.model},
+        "candidate.Propose": _problem,
+        "candidate.ProposeAmong": lambda sample: {"families": [_problem(sample)] * 2, "count": 1},
     },
 }
 _RUN = {"id": "timed"}

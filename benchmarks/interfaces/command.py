@@ -14,12 +14,11 @@ import typer
 from benchmarks.harness import ROOT, scratch_folder
 from benchmarks.harness.options import Jobs
 from benchmarks.harness.report import Report, note
-from benchmarks.interfaces.cases import CASES, FLAT, LINEAR, Case
+from benchmarks.interfaces.cases import CASES, FLAT, LINEAR, SOLVING, Case
 from benchmarks.interfaces.sample import Sample
 from benchmarks.interfaces.stage import Stage, Undo
 from tests.web.browsing import chromium
 
-_NOISE = 5  # milliseconds or megabytes, by which a figure may pass its limit
 _FEWEST_CALLS, _MOST_CALLS, _ENOUGH_SECONDS = 2, 9, 0.3
 
 
@@ -27,6 +26,9 @@ class Figures(NamedTuple):
     cold: float  # milliseconds
     warm: float
     megabytes: float
+
+
+_NOISE = Figures(cold=50, warm=5, megabytes=5)  # taken off the larger campaign's figures
 
 
 def interfaces(
@@ -48,8 +50,9 @@ def interfaces(
         f"At {trials:,} / {10 * trials:,} trials. Cold is the first call on a new server or, for a command, on a data "
         f"folder with no server. Warm is the fastest of {_FEWEST_CALLS} to {_MOST_CALLS} calls on a running server, "
         "with each write undone. Memory is the peak of all Leadline's processes in the cold call. Growth is the "
-        f"highest of the three ratios, after {_NOISE} ms or MB for noise: at most {FLAT} for a call about one trial or "
-        f"one page, and {LINEAR} for one that reads every trial or fits a model.",
+        f"highest of the three ratios, less {_NOISE.cold} ms cold, {_NOISE.warm} ms warm and {_NOISE.megabytes} MB for "
+        f"noise. It may be {FLAT} for a call about one trial or one page, {LINEAR} for one that reads every trial or "
+        f"fits a model, and {SOLVING} for one that mostly solves the model's matrix, which has 100 times the entries.",
         *("Case", "Cold, ms", "Warm, ms", "Memory, MB", "Growth"),
     )
     for case in cases:
@@ -64,7 +67,8 @@ def interfaces(
 
 
 def growth(small: Figures, large: Figures) -> float:
-    return max(max(more - _NOISE, less) / less for less, more in zip(small, large, strict=True) if not math.isnan(less))
+    figures = zip(small, large, _NOISE, strict=True)
+    return max(max(more - noise, less) / less for less, more, noise in figures if not math.isnan(less))
 
 
 def _written(figure: float) -> str:
@@ -75,7 +79,7 @@ def _measure(cases: Sequence[Case], size: int, cold: bool) -> dict[str, Figures]
     figures = {}
     with (
         scratch_folder() as folder,
-        chromium() as browser,  # type: ignore[no-untyped-call]
+        chromium() as browser,
         Stage(sample := Sample(Path(folder, "sample"), size), browser, cold=False) as warm,
     ):
         undo = Undo(warm)

@@ -4,7 +4,9 @@ import csv
 import json
 import math
 import random
+import time
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from benchmarks.harness.served import serving
 from leadline.locations import DataFolder
 from leadline.v1 import surrogate_pb2
 from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
+from leadline_services.coordinator.store.books import Store
 
 NUMBERS = ("a", "b", "c", "d")
 CHOICES = ("p", "q", "r")
@@ -24,7 +27,6 @@ OBJECTIVES = [{"name": "y", "goal": "minimize"}]
 SPEC = {"name": "lab", "seed": 1, "parameters": PARAMETERS, "objectives": OBJECTIVES, "results": ["z"]}
 _PAIR = SPEC | {"name": "pair", "objectives": [*OBJECTIVES, {"name": "z", "goal": "minimize"}], "results": []}
 _LOOP = {"name": "loop", "seed": 1, "simulator": {"name": "park-ramirez", "settings": {"stages": 2}}, "budget": 1}
-_PENDING = 4
 
 
 class Sample:
@@ -41,6 +43,7 @@ class Sample:
         self._write_files()
         with leadline.Client(DataFolder(folder / "data", drive_loops=False), None) as client:
             self._write_campaigns(client)
+        _let_loops_rest(folder / "data")
         with (
             serving(folder / "services", "surrogate") as (listening, _),
             grpc.insecure_channel(listening["address"]) as to,
@@ -88,7 +91,7 @@ class Sample:
         lab.add(dict.fromkeys(NUMBERS, 0.9) | {"e": "p"})
         lab.add_many(trials())
         lab.exclude(2)
-        lab.suggest(_PENDING - 1)
+        lab.suggest(3)
         lab.alternatives()
         pair = client.create(_PAIR)
         pair.add_many(trials())
@@ -97,3 +100,14 @@ class Sample:
         loop.pause()
         result = loop.spec["objectives"][0]["name"]
         loop.add_many(leadline.NewTrial({"feed_1": r["a"], "feed_2": r["b"]}, {result: -r["y"]}) for r in self.rows)
+
+
+def _let_loops_rest(data: Path) -> None:
+    """Or each new server would first look for their runs, beside the call that is timed."""
+    with leadline.local(data) as client, closing(Store(data)) as store:
+        client.simulators()
+        while True:
+            with store.read() as books:
+                if not books.restless_loops():
+                    return
+            time.sleep(0.05)

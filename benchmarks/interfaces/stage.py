@@ -1,6 +1,7 @@
 """A copy of a sample, with the servers that calls on it need."""
 
 import functools
+import os
 import shutil
 import subprocess
 import threading
@@ -11,11 +12,12 @@ from typing import Any
 
 import grpc
 import psutil
-from playwright.sync_api import Browser
+from playwright.sync_api import Browser, BrowserContext
 
 from benchmarks.harness import scratch_folder
 from benchmarks.harness.served import serving
 from benchmarks.interfaces.sample import Sample
+from leadline.defaults import DATABASE
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 
@@ -27,9 +29,11 @@ class Stage(ExitStack):
 
     def __init__(self, sample: Sample, browser: Browser, *, cold: bool) -> None:
         super().__init__()
-        self.sample, self.browser, self.cold = sample, browser, cold
+        self.sample, self._browser, self.cold = sample, browser, cold
         self.folder = Path(self.enter_context(scratch_folder()))
         shutil.copytree(sample.folder, self.folder, dirs_exist_ok=True)
+        with (self.folder / "data" / DATABASE).open("rb+") as copy:
+            os.fsync(copy.fileno())  # or the first write would wait for all of it to reach the disk
         self.pids: list[int] = []  # of Leadline's processes, without their children
         self.listening, self.channel = functools.cache(self._serve), functools.cache(self._connect)
 
@@ -41,6 +45,11 @@ class Stage(ExitStack):
 
     def _connect(self, service: str) -> grpc.Channel:
         return self.enter_context(grpc.insecure_channel(self.listening(service)["address"]))
+
+    @functools.cached_property
+    def profile(self) -> BrowserContext:
+        """Its cache lasts as long as the stage. The pages' policy would refuse the script that waits for them."""
+        return self.enter_context(self._browser.new_context(bypass_csp=True))
 
     @contextmanager
     def process(self, command: list[Any], folder: Path) -> Iterator[subprocess.Popen[str]]:

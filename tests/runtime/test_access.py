@@ -119,12 +119,12 @@ def fetch(site, method, path, authorization):
 def test_every_route_asks_for_the_right_token_while_a_caller_is_silent(site):
     names = {
         "call": list(SERVICE.methods_by_name),
-        "view": list(views._VIEWS),
+        "view": list(views.VIEWS),
         "file": ["app.js", "none-such"],
     }
-    routes = application._ROUTES.bind("")
+    routes = application.ROUTES.bind("")
     with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)):
-        for rule in application._ROUTES.iter_rules():
+        for rule in application.ROUTES.iter_rules():
             method = "POST" if "POST" in rule.methods else "GET"
             for name in names[rule.endpoint] if rule.arguments else [""]:
                 path = routes.build(rule.endpoint, {"name": name}) if name else rule.rule

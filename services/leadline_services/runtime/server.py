@@ -132,7 +132,8 @@ class Server:
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
             self._health.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
         names = [*(service.full_name for service in servicers), health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(names, self._streams), self._server)
+        reflector = _Reflection(names, self._streams)
+        reflection_pb2_grpc.add_ServerReflectionServicer_to_server(reflector, self._server)  # type: ignore[no-untyped-call]
         host = f"[{host}]" if ":" in host else host
         try:
             self.address = self.local_address = self._listen(host, port, access.tls)
