@@ -10,7 +10,7 @@ TAG ?= 0.1.0
 BUILD = BUILDAH_LAYERS=true $(ENGINE) build --build-arg BASE=$(BASE) $(BUILD_OPTIONS)
 IMAGES := coordinator models simulation solver
 
-.PHONY: setup compiler test-tools demo test lint stubs images test-images test-cluster
+.PHONY: setup compiler test-tools demo test fuzz lint stubs images test-images test-cluster
 
 setup: .venv/installed
 
@@ -34,6 +34,9 @@ demo: setup compiler
 
 test: compiler test-tools lint breaking clients
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+fuzz: setup compiler
+	FUZZ_SECONDS=80 $(BIN)/pytest tests/fuzz --capture no --timeout 0
 
 lint: setup
 	$(BIN)/ruff check

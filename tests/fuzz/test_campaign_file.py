@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 import leadline
 from leadline import specs
 from leadline.v1.campaign_pb2 import CampaignSpec
-from leadline_services.coordinator import definition
+from leadline_services.coordinator.spec import definition
 from tests.fuzz.conftest import capped
 from tests.fuzz.damage import spoilt
 

@@ -9,8 +9,8 @@ import pytest
 import leadline
 from leadline import errors
 from leadline.v1 import coordinator_pb2 as pb
-from leadline_services.coordinator import trials
 from leadline_services.coordinator.backups import Backups
+from leadline_services.coordinator.records import trials
 from leadline_services.coordinator.store import archive, schema
 from leadline_services.coordinator.store.books import Store
 from tests.support.calls import Api, named, spec, values

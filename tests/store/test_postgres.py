@@ -9,7 +9,8 @@ import pytest
 
 from leadline import errors
 from leadline.v1 import campaign_pb2
-from leadline_services.coordinator import campaigns, definition
+from leadline_services.coordinator.records import campaigns
+from leadline_services.coordinator.spec import definition
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.postgres import CONNECTIONS
 from tests.support import faults

@@ -9,8 +9,11 @@ from alembic.script import ScriptDirectory
 from leadline import errors
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as pb
-from leadline_services.coordinator import campaigns, definition, evidence, queues, ranking, trials
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator import queues
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.records import campaigns, evidence, trials
+from leadline_services.coordinator.records.lifecycle import State
+from leadline_services.coordinator.spec import definition
 from leadline_services.coordinator.store import schema
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.database import MIGRATIONS

@@ -13,9 +13,10 @@ from leadline import limits
 from leadline.errors import AlreadyExists, Error, InvalidArgument, ResourceExhausted
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import campaigns, messages
-from leadline_services.coordinator.evidence import gather
+from leadline_services.coordinator import messages
 from leadline_services.coordinator.queues import Queues
+from leadline_services.coordinator.records import campaigns
+from leadline_services.coordinator.records.evidence import gather
 from leadline_services.coordinator.store import archive
 from leadline_services.coordinator.store.books import Books, Store
 from leadline_services.coordinator.store.ledger import Ledger

@@ -6,8 +6,8 @@ from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, coordinator_pb2, space_pb2
 from leadline_services import checks
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import Outcome, State, Trial
+from leadline_services.coordinator.records.lifecycle import Outcome, State, Trial
+from leadline_services.coordinator.spec.definition import Definition
 from leadline_services.coordinator.store.ledger import Event
 from leadline_services.space import Setting, to_values
 

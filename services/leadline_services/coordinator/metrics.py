@@ -11,8 +11,8 @@ from cachetools import TTLCache, cached
 
 from leadline.errors import Error
 from leadline.v1.campaign_pb2 import CampaignState
-from leadline_services.coordinator import campaigns
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.records import campaigns
+from leadline_services.coordinator.records.lifecycle import State
 from leadline_services.coordinator.store.books import Store
 
 RUNS_LOST = prometheus.Counter("leadline_runs_lost", "Simulations that ended through no fault of their design.")

@@ -11,34 +11,25 @@ from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, Unava
 from leadline.v1 import campaign_pb2, geometry_pb2, simulation_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import (
-    campaigns,
-    definition,
-    messages,
-    metrics,
-    offers,
-    one_off,
-    paging,
-    pictures,
-    regression,
-    revisions,
-    sources,
-    trials,
-)
+from leadline_services.coordinator import messages, metrics, paging
 from leadline_services.coordinator.backups import Backups
-from leadline_services.coordinator.completion import completed
-from leadline_services.coordinator.driver import Driver
-from leadline_services.coordinator.evidence import gather
-from leadline_services.coordinator.findings import Findings
-from leadline_services.coordinator.guidance import Guide
-from leadline_services.coordinator.loop import Loop
-from leadline_services.coordinator.priors import Priors
-from leadline_services.coordinator.proposals import Proposer
+from leadline_services.coordinator.loops import one_off
+from leadline_services.coordinator.loops.driver import Driver
+from leadline_services.coordinator.loops.loop import Loop
 from leadline_services.coordinator.queues import Queues
+from leadline_services.coordinator.reading import pictures, regression
+from leadline_services.coordinator.reading.findings import Findings
+from leadline_services.coordinator.records import campaigns, offers, trials
+from leadline_services.coordinator.records.evidence import gather
 from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.spec import definition, revisions, sources
+from leadline_services.coordinator.spec.completion import completed
 from leadline_services.coordinator.store.books import Books, CampaignWrite, Store, WriteRequest
 from leadline_services.coordinator.store.ledger import Ledger
-from leadline_services.coordinator.suggestions import Suggester
+from leadline_services.coordinator.suggesting.guidance import Guide
+from leadline_services.coordinator.suggesting.priors import Priors
+from leadline_services.coordinator.suggesting.proposals import Proposer
+from leadline_services.coordinator.suggesting.suggestions import Suggester
 
 SERVICE = api.DESCRIPTOR.services_by_name["CoordinatorService"]
 _WATCH_POLL_SECONDS = 0.25  # how soon a quiet stream notices that its caller or its server is going

@@ -19,7 +19,7 @@ import sqlalchemy as sa
 from leadline import limits
 from leadline.errors import AlreadyExists, FailedPrecondition, InvalidArgument, quoted
 from leadline_services import checks, deadline
-from leadline_services.coordinator.lifecycle import now, stamp
+from leadline_services.coordinator.records.lifecycle import now, stamp
 from leadline_services.coordinator.store.schema import OWNED, campaigns, details, requests, uploads
 
 VERSION = 1

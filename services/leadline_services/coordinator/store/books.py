@@ -19,9 +19,9 @@ from leadline.defaults import DATABASE
 from leadline.errors import AlreadyExists, NotFound, quoted, unknown
 from leadline.v1 import campaign_pb2
 from leadline_services import checks
-from leadline_services.coordinator import definition
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import now, stamp
+from leadline_services.coordinator.records.lifecycle import now, stamp
+from leadline_services.coordinator.spec import definition
+from leadline_services.coordinator.spec.definition import Definition
 from leadline_services.coordinator.store.database import Database, Kind
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger, wide
 from leadline_services.coordinator.store.schema import OWNED, campaigns, leases, priors, requests, specs

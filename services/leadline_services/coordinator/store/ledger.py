@@ -16,8 +16,8 @@ from leadline.errors import ResourceExhausted
 from leadline.v1.campaign_pb2 import Offer, SourceTable
 from leadline.v1.model_pb2 import Prior
 from leadline.v1.surrogate_pb2 import MetaTrainRequest
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import CHECKING, Origin, State, Trial, now
+from leadline_services.coordinator.records.lifecycle import CHECKING, Origin, State, Trial, now
+from leadline_services.coordinator.spec.definition import Definition
 from leadline_services.coordinator.store.schema import (
     campaigns,
     details,

@@ -8,9 +8,10 @@ import numpy as np
 from leadline import json_input
 from leadline.errors import NotFound, unknown
 from leadline.v1 import coordinator_pb2 as api
-from leadline_services.coordinator import messages, paging, ranking
-from leadline_services.coordinator.evidence import Evidence, gather
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator import messages, paging
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.records.evidence import Evidence, gather
+from leadline_services.coordinator.records.lifecycle import State
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.coordinator.web import gateway

@@ -5,15 +5,18 @@ from leadline.errors import FailedPrecondition, InvalidArgument, Unavailable
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import deadline
-from leadline_services.coordinator import campaigns, messages, offers, options, ranking, shapes, trials
-from leadline_services.coordinator.evidence import Dossier, gather
-from leadline_services.coordinator.lifecycle import now
-from leadline_services.coordinator.options import Options
-from leadline_services.coordinator.proposals import Proposal, Proposer
+from leadline_services.coordinator import messages
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.records import campaigns, offers, trials
+from leadline_services.coordinator.records.evidence import Dossier, gather
+from leadline_services.coordinator.records.lifecycle import now
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
-from leadline_services.coordinator.suggestions import MOST_ATTEMPTS, Suggester
+from leadline_services.coordinator.suggesting import options, shapes
+from leadline_services.coordinator.suggesting.options import Options
+from leadline_services.coordinator.suggesting.proposals import Proposal, Proposer
+from leadline_services.coordinator.suggesting.suggestions import MOST_ATTEMPTS, Suggester
 
 
 class Guide:

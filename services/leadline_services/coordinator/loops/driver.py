@@ -11,9 +11,9 @@ from functools import partial
 
 from leadline import errors
 from leadline_services import deadline
-from leadline_services.coordinator import campaigns
 from leadline_services.coordinator.callers import Caller
-from leadline_services.coordinator.loop import Loop, Next
+from leadline_services.coordinator.loops.loop import Loop, Next
+from leadline_services.coordinator.records import campaigns
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignFull, Ledger
 

@@ -4,10 +4,12 @@ import numpy as np
 
 from leadline.errors import FailedPrecondition
 from leadline.v1 import geometry_pb2, simulation_pb2
-from leadline_services.coordinator import ranking, shapes, trials
-from leadline_services.coordinator.evidence import gather
-from leadline_services.coordinator.lifecycle import Origin
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.records import trials
+from leadline_services.coordinator.records.evidence import gather
+from leadline_services.coordinator.records.lifecycle import Origin
 from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.coordinator.suggesting import shapes
 from leadline_services.objectives import record_holders
 
 

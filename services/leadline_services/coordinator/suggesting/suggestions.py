@@ -7,13 +7,15 @@ from leadline import limits
 from leadline.errors import InvalidArgument, NotFound, Unavailable
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import deadline
-from leadline_services.coordinator import campaigns, messages, proposals, shapes, trials
-from leadline_services.coordinator.evidence import gather
-from leadline_services.coordinator.lifecycle import State
-from leadline_services.coordinator.proposals import Proposal, Proposer
+from leadline_services.coordinator import messages
 from leadline_services.coordinator.queues import Queues
+from leadline_services.coordinator.records import campaigns, trials
+from leadline_services.coordinator.records.evidence import gather
+from leadline_services.coordinator.records.lifecycle import State
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.coordinator.suggesting import proposals, shapes
+from leadline_services.coordinator.suggesting.proposals import Proposal, Proposer
 
 MOST_ATTEMPTS = 20
 _MOST_IN_A_REFILL = 128  # so that a wide loop's first runs start early, and other campaigns get at the maths between

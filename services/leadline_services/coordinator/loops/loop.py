@@ -11,15 +11,17 @@ from cachetools import LRUCache
 from leadline import limits
 from leadline.errors import NotFound
 from leadline.v1 import simulation_pb2
-from leadline_services.coordinator import checking, metrics, runs, shapes
-from leadline_services.coordinator.evidence import gather
-from leadline_services.coordinator.guidance import Guide
-from leadline_services.coordinator.lifecycle import State, Trial
-from leadline_services.coordinator.proposals import Proposer
+from leadline_services.coordinator import metrics
+from leadline_services.coordinator.loops import checking, runs
+from leadline_services.coordinator.records.evidence import gather
+from leadline_services.coordinator.records.lifecycle import State, Trial
 from leadline_services.coordinator.services import Services
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import Ledger
-from leadline_services.coordinator.suggestions import Suggester
+from leadline_services.coordinator.suggesting import shapes
+from leadline_services.coordinator.suggesting.guidance import Guide
+from leadline_services.coordinator.suggesting.proposals import Proposer
+from leadline_services.coordinator.suggesting.suggestions import Suggester
 
 # A trial that is chosen ahead knows fewer results. That pays only while choosing takes a fair share of a trial's time.
 _QUICK_SECONDS = 10.0

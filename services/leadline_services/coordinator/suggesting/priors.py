@@ -15,7 +15,7 @@ from leadline.v1 import model_pb2, surrogate_pb2
 from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
 from leadline_services import deadline
 from leadline_services.coordinator.callers import Caller
-from leadline_services.coordinator.evidence import Evidence
+from leadline_services.coordinator.records.evidence import Evidence
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
 from leadline_services.runtime.backends import Backend

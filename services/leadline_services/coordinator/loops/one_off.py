@@ -10,7 +10,8 @@ from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import simulation_pb2 as pb
 from leadline.v1.simulation_pb2_grpc import SimulationServiceStub
 from leadline_services import deadline
-from leadline_services.coordinator import messages, runs
+from leadline_services.coordinator import messages
+from leadline_services.coordinator.loops import runs
 from leadline_services.runtime.backends import Backend
 
 _PROGRESS_SECONDS = 0.25

@@ -8,8 +8,8 @@ from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, candidate_pb2, space_pb2
 from leadline_services import catalogue, checks, objectives, tables
-from leadline_services.coordinator import equations, families
-from leadline_services.coordinator.families import Family
+from leadline_services.coordinator.spec import equations, families
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.objectives import Objective
 
 _ALTERNATIVES = 4

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leadline_services import objectives
-from leadline_services.coordinator import ranking, trials
-from leadline_services.coordinator.evidence import Dossier
-from leadline_services.coordinator.lifecycle import Origin, State, Trial
-from leadline_services.coordinator.ranking import Ranking, Scores
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.reading.ranking import Ranking, Scores
+from leadline_services.coordinator.records import trials
+from leadline_services.coordinator.records.evidence import Dossier
+from leadline_services.coordinator.records.lifecycle import Origin, State, Trial
 from leadline_services.coordinator.store.ledger import Ledger
 
 

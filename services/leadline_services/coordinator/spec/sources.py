@@ -11,10 +11,10 @@ from leadline.scalars import fold
 from leadline.v1 import space_pb2, surrogate_pb2, transfer_pb2
 from leadline.v1.campaign_pb2 import SourceTable
 from leadline_services import checks, objectives, tables
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, gather
-from leadline_services.coordinator.families import Family
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.records.evidence import FEWEST_TO_MODEL, gather
+from leadline_services.coordinator.records.lifecycle import State
+from leadline_services.coordinator.spec.definition import Definition
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.coordinator.store.books import Books
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.parameters import Array, Categorical

@@ -12,7 +12,7 @@ from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import campaign_pb2, physics_pb2, space_pb2
 from leadline_services import checks, tables
 from leadline_services.constraints import Constraints, check_sizes
-from leadline_services.coordinator import profiles
+from leadline_services.coordinator.spec import profiles
 from leadline_services.expressions.syntax import names_used
 from leadline_services.parameters import Array
 from leadline_services.space import Setting, Space

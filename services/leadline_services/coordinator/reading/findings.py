@@ -12,15 +12,16 @@ from leadline.errors import FailedPrecondition, quoted
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import model_pb2, space_pb2, surrogate_pb2
 from leadline.v1.surrogate_pb2_grpc import SurrogateServiceStub
-from leadline_services.coordinator import grids, messages, ranking
-from leadline_services.coordinator.checking import Checks
-from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Dossier, Evidence, gather
-from leadline_services.coordinator.fits import Fits, WarmStart
-from leadline_services.coordinator.lifecycle import State
-from leadline_services.coordinator.priors import Priors
-from leadline_services.coordinator.ranking import Ranking, Scores
+from leadline_services.coordinator import messages
+from leadline_services.coordinator.loops.checking import Checks
+from leadline_services.coordinator.reading import grids, ranking
+from leadline_services.coordinator.reading.ranking import Ranking, Scores
+from leadline_services.coordinator.records.evidence import FEWEST_TO_MODEL, Dossier, Evidence, gather
+from leadline_services.coordinator.records.lifecycle import State
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
+from leadline_services.coordinator.suggesting.fits import Fits, WarmStart
+from leadline_services.coordinator.suggesting.priors import Priors
 from leadline_services.runtime.backends import Backend
 from leadline_services.space import to_values
 

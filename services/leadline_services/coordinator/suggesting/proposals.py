@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from leadline.errors import InvalidArgument
 from leadline.v1 import candidate_pb2, space_pb2
 from leadline_services import tables
-from leadline_services.coordinator import redrawing, shapes
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.evidence import Dossier, Evidence
-from leadline_services.coordinator.families import Family
-from leadline_services.coordinator.fits import BRIEF_BYTES, Fits, WarmStart
-from leadline_services.coordinator.lifecycle import Origin, State, Trial
-from leadline_services.coordinator.priors import Priors
+from leadline_services.coordinator.records.evidence import Dossier, Evidence
+from leadline_services.coordinator.records.lifecycle import Origin, State, Trial
 from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.spec.definition import Definition
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger
+from leadline_services.coordinator.suggesting import redrawing, shapes
+from leadline_services.coordinator.suggesting.fits import BRIEF_BYTES, Fits, WarmStart
+from leadline_services.coordinator.suggesting.priors import Priors
 from leadline_services.space import Setting, to_values
 
 Entrants = Mapping[str, Setting]  # the families that take part, each with its fixed values

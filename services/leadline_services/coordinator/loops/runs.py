@@ -8,9 +8,10 @@ from dataclasses import replace
 from leadline import limits
 from leadline.errors import InvalidArgument
 from leadline.v1 import campaign_pb2, simulation_pb2, space_pb2
-from leadline_services.coordinator import campaigns, messages, trials
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.lifecycle import CHECKING, Origin, Outcome, State, Trial
+from leadline_services.coordinator import messages
+from leadline_services.coordinator.records import campaigns, trials
+from leadline_services.coordinator.records.lifecycle import CHECKING, Origin, Outcome, State, Trial
+from leadline_services.coordinator.spec.definition import Definition
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.space import to_values
 

@@ -10,7 +10,7 @@ from leadline.errors import InvalidArgument, quoted
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import simulation_pb2, space_pb2, surrogate_pb2
 from leadline_services import tables
-from leadline_services.coordinator import grids, roles
+from leadline_services.coordinator.reading import grids, roles
 from leadline_services.coordinator.services import Services
 from leadline_services.parameters import Array
 from leadline_services.space import Space

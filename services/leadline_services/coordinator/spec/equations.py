@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from leadline.errors import InvalidArgument
 from leadline.v1 import physics_pb2
-from leadline_services.coordinator.families import Family
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.expressions import syntax
 from leadline_services.physics import knowledge
 

@@ -7,10 +7,11 @@ from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import geometry_pb2, simulation_pb2, space_pb2
 from leadline.v1.campaign_pb2 import CampaignSpec, Family
 from leadline_services import checks
-from leadline_services.coordinator import profiles, runs
-from leadline_services.coordinator.definition import copied
-from leadline_services.coordinator.lifecycle import Origin
+from leadline_services.coordinator.loops import runs
+from leadline_services.coordinator.records.lifecycle import Origin
 from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.spec import profiles
+from leadline_services.coordinator.spec.definition import copied
 from leadline_services.parameters import Categorical
 from leadline_services.space import Space
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from leadline.v1 import space_pb2
 from leadline_services import objectives
-from leadline_services.coordinator.evidence import FEWEST_TO_MODEL, Evidence
-from leadline_services.coordinator.lifecycle import State
+from leadline_services.coordinator.records.evidence import FEWEST_TO_MODEL, Evidence
+from leadline_services.coordinator.records.lifecycle import State
 from leadline_services.objectives import Indices
 from leadline_services.parameters import Array
 

@@ -11,9 +11,9 @@ from leadline.messages import read_document
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1 import space_pb2
 from leadline.v1.campaign_pb2 import CampaignSpec
-from leadline_services.coordinator.definition import Definition, copied
-from leadline_services.coordinator.evidence import Dossier, Evidence
-from leadline_services.coordinator.families import Family
+from leadline_services.coordinator.records.evidence import Dossier, Evidence
+from leadline_services.coordinator.spec.definition import Definition, copied
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.parameters import Categorical
 
 _TIME_LIMIT = "simulator.time_limit"

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from leadline.v1 import geometry_pb2
-from leadline_services.coordinator.families import Family
-from leadline_services.coordinator.lifecycle import State, Trial, now
+from leadline_services.coordinator.records.lifecycle import State, Trial, now
 from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.space import Setting, to_values
 
 MOST_INVALID = 20  # in a row

@@ -1,13 +1,13 @@
 """Asks the other services for an offer's options. Nothing here touches the store."""
 
 from leadline.v1 import campaign_pb2, candidate_pb2, surrogate_pb2
-from leadline_services.coordinator import proposals, shapes
-from leadline_services.coordinator.evidence import Dossier
-from leadline_services.coordinator.families import Family
-from leadline_services.coordinator.lifecycle import Origin, Trial
-from leadline_services.coordinator.proposals import Proposal, Proposer
+from leadline_services.coordinator.records.evidence import Dossier
+from leadline_services.coordinator.records.lifecycle import Origin, Trial
 from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.coordinator.store.ledger import Ledger
+from leadline_services.coordinator.suggesting import proposals, shapes
+from leadline_services.coordinator.suggesting.proposals import Proposal, Proposer
 from leadline_services.space import Setting, Space, to_values
 
 _MOST_ROUNDS = 5  # of asking again because a shape was invalid

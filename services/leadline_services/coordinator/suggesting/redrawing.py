@@ -7,10 +7,11 @@ of the budget to get as far. So now and then it is given the leader, in its own 
 import numpy as np
 
 from leadline.v1 import geometry_pb2
-from leadline_services.coordinator import ranking, shapes
-from leadline_services.coordinator.evidence import Dossier
-from leadline_services.coordinator.families import Family
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.records.evidence import Dossier
 from leadline_services.coordinator.services import Services
+from leadline_services.coordinator.spec.families import Family
+from leadline_services.coordinator.suggesting import shapes
 from leadline_services.space import Setting
 
 _FIRST, _EVERY = 24, 12  # in suggestions

@@ -7,8 +7,9 @@ from leadline import limits
 from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, quoted
 from leadline.v1 import coordinator_pb2 as api
 from leadline_services import checks
-from leadline_services.coordinator import lifecycle, messages
-from leadline_services.coordinator.lifecycle import Origin, State, Trial
+from leadline_services.coordinator import messages
+from leadline_services.coordinator.records import lifecycle
+from leadline_services.coordinator.records.lifecycle import Origin, State, Trial
 from leadline_services.coordinator.store.ledger import Ledger
 
 

@@ -7,8 +7,9 @@ from leadline.errors import FailedPrecondition, InvalidArgument, NotFound, quote
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.campaign_pb2 import OFFER_STATE_CHOSEN, OFFER_STATE_OPEN, OFFER_STATE_REPLACED, Offer
 from leadline_services import checks
-from leadline_services.coordinator import messages, trials
-from leadline_services.coordinator.lifecycle import Origin, Trial, now, stamp
+from leadline_services.coordinator import messages
+from leadline_services.coordinator.records import trials
+from leadline_services.coordinator.records.lifecycle import Origin, Trial, now, stamp
 from leadline_services.coordinator.store.ledger import Ledger, StoredOffer
 
 _RESULT_EVENTS = ("completed", "failed", "imported", "corrected", "excluded", "included")

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from leadline.v1 import model_pb2, surrogate_pb2
 from leadline_services import catalogue, tables
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.families import Family
-from leadline_services.coordinator.lifecycle import State, Trial
+from leadline_services.coordinator.records.lifecycle import State, Trial
+from leadline_services.coordinator.spec.definition import Definition
+from leadline_services.coordinator.spec.families import Family
 from leadline_services.coordinator.store.ledger import Ledger
 from leadline_services.objectives import Indices
 from leadline_services.parameters import Array

@@ -13,7 +13,7 @@ from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.space_pb2 import Column, Parameter, Table
 from leadline.v1.space_pb2 import Space as SpaceMessage
 from leadline_services import checks
-from leadline_services.coordinator import profiles
+from leadline_services.coordinator.spec import profiles
 from leadline_services.expressions import syntax
 from leadline_services.expressions.syntax import Call, Node
 from leadline_services.physics import knowledge

@@ -3,11 +3,13 @@
 from leadline import limits
 from leadline.errors import AlreadyExists, Unavailable, quoted
 from leadline.v1 import campaign_pb2
-from leadline_services.coordinator import offers, ranking, revisions
-from leadline_services.coordinator.definition import Definition
-from leadline_services.coordinator.evidence import Evidence
-from leadline_services.coordinator.lifecycle import CHECKING, State
-from leadline_services.coordinator.sources import Inheritance
+from leadline_services.coordinator.reading import ranking
+from leadline_services.coordinator.records import offers
+from leadline_services.coordinator.records.evidence import Evidence
+from leadline_services.coordinator.records.lifecycle import CHECKING, State
+from leadline_services.coordinator.spec import revisions
+from leadline_services.coordinator.spec.definition import Definition
+from leadline_services.coordinator.spec.sources import Inheritance
 from leadline_services.coordinator.store.books import Books
 from leadline_services.coordinator.store.ledger import Ledger
 

@@ -1,0 +1,1 @@
+"""Closed loops, and the simulations that they run."""

@@ -1,0 +1,1 @@
+"""Campaigns, trials and offers, and the rules by which they change within a transaction."""

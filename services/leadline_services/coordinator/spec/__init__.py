@@ -1,0 +1,1 @@
+"""What a campaign asks for: its spec, checked, completed and revised."""

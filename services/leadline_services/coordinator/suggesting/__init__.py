@@ -1,0 +1,1 @@
+"""Getting new trials and offers from the other services, outside any transaction."""
