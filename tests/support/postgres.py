@@ -9,6 +9,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
+import psutil
 import psycopg
 
 from tests.support.calls import until
@@ -22,6 +23,11 @@ def _program(name):
     found = debians[-1] if debians else shutil.which(name)
     assert found, "PostgreSQL is not installed; run tests/support/install-postgres"
     return str(found)
+
+
+def _lives(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
 
 
 class PostgresProcess:
@@ -66,18 +72,17 @@ class PostgresProcess:
         """To all its processes. The first is stopped meanwhile, so that it starts no more."""
         if self.process.poll() is not None:
             return []
-        pid = self.process.pid
-        os.kill(pid, signal.SIGSTOP)
-        children = [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-        for each in (*children, pid):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(each, number)
+        (first := psutil.Process(self.process.pid)).suspend()
+        children = first.children()
+        for each in (*children, first):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                each.send_signal(number)
         return children
 
     def kill(self):
         children = self.signal(signal.SIGKILL)
         self.process.wait()
-        until(lambda: not any(Path(f"/proc/{child}/exe").exists() for child in children))
+        until(lambda: not any(map(_lives, children)))
 
     def __enter__(self):
         return self

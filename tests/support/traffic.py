@@ -59,7 +59,9 @@ class Scheduler:
     def send(self, call):
         """Sends a call until it is answered or refused."""
         method = call.request.DESCRIPTOR.name.removesuffix("Request")
+        give_up = time.monotonic() + 90
         while True:
+            assert time.monotonic() < give_up, f"nothing answers {method}"
             try:
                 call.answers.append(self._api.send(method, call.request, wait_for_ready=True))
             except (errors.Unavailable, errors.Cancelled):
