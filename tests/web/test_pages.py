@@ -178,7 +178,7 @@ def test_shapes_are_drawn_for_families_and_options(page, url, client, name):
     click(page, "link", "Choose")
     click(page, "button", "Offer alternatives")
     outlines = plotted(page, "Shapes")
-    assert [outline["name"] for outline in outlines] == ["best", *"ABCD"]
+    assert [outline["name"] for outline in outlines] == ["best", *"0123"]
     assert len({tuple(outline["x"]) for outline in outlines}) == 5
 
 
