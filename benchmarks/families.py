@@ -2,9 +2,6 @@
 
 import statistics
 from dataclasses import replace
-from typing import Annotated
-
-import typer
 
 from benchmarks.harness.contenders import AX, EVEN_SPLIT, LEADLINE, OPTUNA_FLAT, TPE
 from benchmarks.harness.curves import curves, timed_steps
@@ -19,12 +16,7 @@ TARGET_SHARE, TARGET_SECONDS = 0.5, 1.0
 TIMED_TRIALS, TIMED_BATCH, TIMED_ROUNDS = 200, 4, 5
 
 
-def families(
-    seeds: Seeds = 20,
-    ax_seeds: Annotated[int, typer.Option(min=0, help="Runs of Ax on each problem, as it is the slowest.")] = 1,
-    run: Run = None,
-    jobs: Jobs = 1,
-) -> None:
+def families(seeds: Seeds = 20, run: Run = None, jobs: Jobs = 1) -> None:
     """Regret on problems with families of unequal size and quality."""
     report = Report(
         "Regret is the geometric mean of final regret. Share is the median share of the budget that Leadline needs to "
@@ -34,8 +26,7 @@ def families(
     problems = suite(range(seeds))
     found: dict[str, dict[str, list[Curve | None]]] = {problem.name: {} for problem in problems}
     for each in (*PEERS, LEADLINE):
-        its = suite(range(min(seeds, ax_seeds))) if each is AX else problems
-        for problem, curve in zip(its, curves(each, "families", its, run=run, jobs=jobs), strict=True):
+        for problem, curve in zip(problems, curves(each, "families", problems, run=run, jobs=jobs), strict=True):
             found[problem.name].setdefault(each.name, []).append(curve)
     shares = [share for name, runs in found.items() for share in _compare(report, name, runs)]
     if shares:
@@ -55,7 +46,7 @@ def _compare(report: Report, problem: str, runs: dict[str, list[Curve | None]]) 
     best, against_best = min(regrets.keys() - {LEADLINE.name}, key=regrets.__getitem__, default=""), []
     for name, regret in regrets.items():
         cells = (problem, name, str(sum(map(bool, runs[name]))), f"{regret:.3g}")
-        shares = [share_of_budget(*pair) for pair in zip(runs[LEADLINE.name], runs[name], strict=False) if all(pair)]
+        shares = [share_of_budget(*pair) for pair in zip(runs[LEADLINE.name], runs[name], strict=True) if all(pair)]
         if name == LEADLINE.name or not shares:
             report.row(*cells)
         elif name == best:
