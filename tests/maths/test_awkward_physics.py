@@ -48,3 +48,13 @@ def test_an_unknown_is_found_where_part_of_its_range_is_undefined(rate, low, hig
     (found,) = model.findings.physics.constants
     assert found.value == pytest.approx(k, rel=0.02)
     assert found.lower <= found.value <= found.upper
+
+
+@pytest.mark.parametrize(
+    ("square", "names", "end"), [("k^2 - 25", "k", 6), ("k^2 - 1000", "k", 32), ("k - m", "km", 10)]
+)
+def test_unknowns_keep_out_of_a_gap_where_the_equation_is_undefined(square, names, end):
+    unknowns = [each for name in names for each in ranges(name, -end, end)]
+    model = fit(X, EARLY, {"u": np.exp(-2 * EARLY)}, f"d(u, x) == -sqrt({square}) * u", unknowns=unknowns)
+    found = {each.name: each.value for each in model.findings.physics.constants}
+    assert eval(square.replace("^", "**"), found) == pytest.approx(4, rel=0.02)

@@ -168,6 +168,15 @@ class System:
         data = slice(self.imposed, None)
         return float(self.whitened[data].square().sum() / 2 + self.factor.diagonal()[data].log().sum())
 
+    def undefined(self) -> int:
+        """How many statements have a value nowhere with these unknowns, as sqrt(k - m) with m > k."""
+        problem = self.problem
+        return sum(
+            bool(each.residual(around, problem.units, self.constants).isnan().all())
+            for (at, around), factor in zip(self.belief.around.items(), self.factors, strict=True)
+            if not factor.any() and (each := problem.collocations[at]).statement.names & self.constants.keys()
+        )
+
     def slope(self) -> Array:
         """Of the misfit. Each of the two likelihoods has d/dK = (K⁻¹ - a aᵀ) / 2 and d/dy = a (GPML, eq. 5.9)."""
         is_physics = torch.arange(len(self.targets)) < self.imposed

@@ -19,6 +19,7 @@ _DECADES = 6  # below the ends of a range that includes 0, in which its unknown 
 _LOOSER = 3.0  # as a logarithm of the slack
 _FEWEST_TO_CONTRADICT = 4  # measurements, beyond one for each unknown
 _BENEFIT_OF_DOUBT = 3.0  # log odds for an equation that the user has stated
+_UNDEFINED = 1e6  # log odds against unknowns that leave an equation undefined: it then asks nothing, and suits any data
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,10 @@ def _matched(problem: Problem, starts: Sequence[Belief], plain: Fit) -> Belief:
         best = min(scan, key=lambda fit: fit.loss).belief
         return _descend(problem, best, _WARM_EVALUATIONS + 2 * unknowns, held=problem.sizes.before_unknowns)
 
-    found, (low, high) = best_from(places), problem.knowledge.unknowns.bounds
+    space = problem.knowledge.unknowns
+    found, (low, high) = best_from(places), space.bounds
+    if System(problem, found.belief).undefined():  # the scan fell wholly into a gap
+        found = best_from(RANGE * space.to_points(np.stack(list(problem.knowledge.typical.values()), axis=1)))
     # An even scan misses a value that is small for its range, and then the physics explains less than none does.
     if ((low <= 0) & (high >= 0)).all() and found.loss > plain.loss + _BENEFIT_OF_DOUBT:
         zero, shares = -RANGE * low / (high - low), places / RANGE
@@ -150,7 +154,11 @@ def _is_linear(problem: Problem, belief: Belief) -> bool:
 
 def _scored(problem: Problem, belief: Belief) -> Fit:
     deadline.check()
-    return Fit(belief, System(problem, belief).misfit() + problem.surprise(belief.hyperparameters)[0])
+    return Fit(belief, _loss(System(problem, belief)) + problem.surprise(belief.hyperparameters)[0])
+
+
+def _loss(system: System) -> float:
+    return system.misfit() + _UNDEFINED * system.undefined()
 
 
 def _descend(problem: Problem, belief: Belief, evaluations: int, held: int = 0) -> Fit:
@@ -159,7 +167,7 @@ def _descend(problem: Problem, belief: Belief, evaluations: int, held: int = 0) 
     def loss(hyperparameters: Array) -> tuple[float, Array]:
         system = System(problem, belief, torch.tensor(hyperparameters, requires_grad=True))
         surprise, slope = problem.surprise(hyperparameters)
-        return system.misfit() + surprise, system.slope() + slope
+        return _loss(system) + surprise, system.slope() + slope
 
     start = belief.hyperparameters
     low, high = (np.append(start[:held], bound[held:]) for bound in (problem.low, problem.high))
