@@ -14,11 +14,13 @@ from benchmarks.harness.contenders import AX, BOTORCH, LEADLINE, OPTUNA, Contend
 from benchmarks.harness.curves import timed_steps
 from benchmarks.harness.optimiser import Start
 from benchmarks.harness.options import chosen
+from benchmarks.harness.peer import Peer
 from benchmarks.harness.problems import Problem
 from benchmarks.harness.report import Report, note
 from benchmarks.problems.bowl import constrained_bowl, rippled_bowl, two_bowls
 
 WARM_UP_TRIALS = 40  # enough that every contender fits a model
+PATIENCE = 120  # seconds for one round of a peer
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Case:
     trials: int
     target: float  # times as fast as the fastest peer
     rounds: int = 20
-    peers: Sequence[Contender] = (OPTUNA,)
+    peers: Sequence[Peer] = (OPTUNA,)
 
 
 _ALL = (OPTUNA, BOTORCH, AX)
@@ -63,21 +65,38 @@ def latency(
         *("Case", "Contender", "Rounds", "Mean", "First", "Median", "Speed"),
     )
     for name, each in cases.items():
-        means = []
-        for contender in (*(named or each.peers), LEADLINE):
-            note(f"timing {name}: {contender.name}")
-            with contender.open() as start:
-                _time(start, replace(each.problem, batch=min(each.problem.batch, 2)), WARM_UP_TRIALS, 2, seed + 1)
-                seconds = _time(start, each.problem, each.trials, rounds or each.rounds, seed)
-            means.append(statistics.fmean(seconds))
-            figures = (means[-1], seconds[0], statistics.median(seconds))
-            cells = (name, contender.name, str(len(seconds)), *(f"{figure * 1e3:,.1f}" for figure in figures))
-            if contender is LEADLINE:
-                speed = min(means[:-1]) / means[-1]
-                report.check(*cells, f"{speed:.2f}x", target=f"≥ {each.target}x", met=speed >= each.target)
-            else:
-                report.row(*cells)
+        _compare(report, name, replace(each, rounds=rounds or each.rounds, peers=named or each.peers), seed)
     report.finish()
+
+
+def _compare(report: Report, name: str, case: Case, seed: int) -> None:
+    means = []  # of each peer, and whether it is only a lower bound
+    for peer in case.peers:
+        try:
+            seconds = _warm_time(replace(peer, patience=PATIENCE), name, case, seed)
+        except TimeoutError:
+            means.append((PATIENCE / case.rounds, True))
+            report.row(name, peer.name, "", f"a round took over {PATIENCE} s")
+        else:
+            means.append((statistics.fmean(seconds), False))
+            report.row(name, peer.name, *_cells(seconds))
+    seconds = _warm_time(LEADLINE, name, case, seed)
+    fastest, stopped = min(means)
+    speed = fastest / statistics.fmean(seconds)
+    cells = (name, LEADLINE.name, *_cells(seconds), f"{'over ' if stopped else ''}{speed:.2f}x")
+    report.check(*cells, target=f"≥ {case.target}x", met=speed >= case.target)
+
+
+def _cells(seconds: list[float]) -> list[str]:
+    figures = (statistics.fmean(seconds), seconds[0], statistics.median(seconds))
+    return [str(len(seconds)), *(f"{figure * 1e3:,.1f}" for figure in figures)]
+
+
+def _warm_time(contender: Contender, name: str, case: Case, seed: int) -> list[float]:
+    note(f"timing {name}: {contender.name}")
+    with contender.open() as start:
+        _time(start, replace(case.problem, batch=min(case.problem.batch, 2)), WARM_UP_TRIALS, 2, seed + 1)
+        return _time(start, case.problem, case.trials, case.rounds, seed)
 
 
 def _time(start: Start, problem: Problem, trials: int, rounds: int, seed: int) -> list[float]:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import leadline
 from benchmarks.cfd.solver import built
-from benchmarks.harness import CACHE
+from benchmarks.harness.contenders import LEADLINE
 from benchmarks.harness.options import Seeds, chosen
 from benchmarks.harness.report import Report, note
 
@@ -33,8 +33,8 @@ def shapes(
     picture: Annotated[Path | None, typer.Option(help="Draw the curves and the winners to this file.")] = None,
     finished_only: Annotated[bool, typer.Option(help="Start nothing, and show what has finished.")] = False,
 ) -> None:
-    """Shape campaigns under three motions. They resume, and are kept until the solver's source changes."""
-    motions, folder = chosen(motion, MOTIONS, "--motion"), CACHE / f"shapes-{built().parent.name}"
+    """Shape campaigns under three motions. They resume, and are kept until the source changes."""
+    motions, folder = chosen(motion, MOTIONS, "--motion"), LEADLINE.folder() / f"shapes-{built().parent.name}"
     runs: dict[tuple[str, str], list[Run]] = {key: [] for key in product(motions, METHODS)}
     with leadline.local(folder) as client:
         for method, seed, name in product(METHODS, range(seeds), motions):

@@ -50,8 +50,9 @@ def against_openfoam(report: Report, solver: Solver, case: Path, installed: Path
 
 
 def costs(report: Report, solver: Solver) -> None:
+    """Timed now, never read from a kept run."""
     for resolution in RESOLUTIONS:
-        output = _whole_run(solver, ELLIPSE, resolution)
+        output = _whole_run(Solver(solver.program), ELLIPSE, resolution)
         name, seconds, size = f"100 s at {resolution}", output["checks"]["cpu_seconds"], output["peak_megabytes"]
         if limit := TARGET_SECONDS.get(resolution):
             report.check(name, "CPU s", f"{seconds:.2f}", "", "", "", target=str(limit), met=seconds <= limit)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ class Peer:
     distribution: str  # its name in peers/requirements.txt
     module: str  # in benchmarks.peers
     options: Mapping[str, Any] = field(default_factory=dict)  # for that module's Adapter
+    patience: float | None = None  # seconds for one `ask`, after which the peer is stopped with a TimeoutError
 
     def folder(self) -> Path:
         """In the repository, because peers' curves cost hours. Other options need another name."""
@@ -42,14 +44,14 @@ class Peer:
             # BoTorch needs ninja on the path to build its fast hypervolume kernel.
             env=os.environ | ONE_THREAD | {"PATH": f"{_PROGRAMS}{os.pathsep}{os.environ['PATH']}"},
         ) as host:
-            yield lambda campaign: _Remote(host, campaign, self.options)
+            yield lambda campaign: _Remote(host, campaign, self)
 
 
 class _Remote:
-    def __init__(self, host: subprocess.Popen[str], campaign: Campaign, options: Mapping[str, Any]) -> None:
-        self._host = host
+    def __init__(self, host: subprocess.Popen[str], campaign: Campaign, peer: Peer) -> None:
+        self._host, self._patience = host, peer.patience
         self.seconds = 0.0
-        self._call("start", campaign=campaign, **options)
+        self._call("start", campaign=campaign, **peer.options)
 
     def add(self, settings: list[Setting], results: list[Results]) -> None:
         self._call("add", settings=settings, results=results)
@@ -63,6 +65,9 @@ class _Remote:
 
     def _call(self, method: str, **arguments: Any) -> Any:
         print(json.dumps([method, arguments]), file=self._host.stdin, flush=True)
+        if method == "ask" and not select.select([self._host.stdout], [], [], self._patience)[0]:
+            self._host.kill()
+            raise TimeoutError(f"the peer made no suggestion in {self._patience} s")
         if not (line := self._host.stdout and self._host.stdout.readline()):
             raise RuntimeError(f"the peer's process ended during `{method}`; its error is above")
         answer, seconds = json.loads(line)
