@@ -2,9 +2,12 @@
 
 import csv
 import io
+import random
 import unicodedata
+from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,23 +107,64 @@ def test_a_plate_never_replaces_a_file(campaign, cli, plate):
     assert len(campaign.trials()) == len(rows_of(plate)) == 3
 
 
-def test_an_export_gives_another_campaign_the_same_trials_once(client, campaign, spec):
-    notes = ["=1+1", "007", " padded ", 'a,"b"\nc', "'=quoted"]
+def test_a_plate_may_be_a_workbook_with_numbers_as_numbers_and_text_as_text(campaign, cli):
+    cli(f"suggest {campaign.name} -n 2 --label note==1+1 --label plate=007 --csv plate.xlsx")
+    first = campaign.trials()[0]
+    book = openpyxl.load_workbook("plate.xlsx")
+    cells = {heading.value: cell for heading, cell in zip(book.active[1], book.active[2], strict=True)}
+    assert {name: cells[name].value for name in first.parameters} == first.parameters
+    assert [(cells[f"label:{name}"].value, cells[f"label:{name}"].data_type) for name in ("note", "plate")] == [
+        ("=1+1", "s"),
+        ("007", "s"),
+    ]
+    cells["yield"].value = 1.234
+    book.save("plate.xlsx")
+    assert cli(f"report {campaign.name} --csv plate.xlsx").stdout == "1 trial reported, 0 added, 1 still pending\n"
+    assert contents(campaign)[0] == ("completed", first.parameters, {"yield": 1.234}, first.labels, "")
+
+
+def test_a_table_is_never_written_in_another_format_than_its_name_says(campaign, cli):
+    assert "end it with .xlsx or .csv" in cli(f"suggest {campaign.name} --csv plate.xls", status=1).stderr
+    assert campaign.trials() == []
+    cli(f"suggest {campaign.name} --csv plate.tsv")
+    assert Path("plate.tsv").read_text(encoding="utf-8-sig").startswith("trial\ttemperature\t")
+    campaign.fail(1, "\x1b[31mred")
+    assert "write a .csv" in cli(f"export {campaign.name} all.xlsx", status=1).stderr
+    assert [path.name for path in Path().iterdir()] == ["plate.tsv"]
+
+
+@pytest.mark.parametrize("digits", [6, 7, 15])
+def test_a_table_that_a_spreadsheet_has_rounded_holds_nothing_new(campaign, digits):
+    def table(spell):
+        rows = (f"30,{spell(loading)},XPhos,{spell(loading / 1e6)}\n" for loading in loadings)
+        return saved("temperature,loading,ligand,yield\n" + "".join(rows))
+
+    draw, shown = random.Random(1), Context(digits, ROUND_HALF_UP)
+    loadings = [0.1234565, 1.000015, *(draw.uniform(1, 2) for _ in range(100))]
+    campaign.import_csv(table(repr))
+    summary = campaign.import_csv(table(lambda number: Decimal(repr(number)).normalize(shown)))
+    assert (len(summary.added), len(summary.reported), summary.known) == (0, 0, 102)
+
+
+@pytest.mark.parametrize("file", ["all.csv", "all.xlsx"])
+def test_an_export_gives_another_campaign_the_same_trials_once(client, campaign, spec, file):
+    notes = ["=1+1", "007", " padded ", 'a,"b"\n-c;=d', "'=quoted;'+e"]
     for trial, note in zip(campaign.suggest(5), notes, strict=True):
         campaign.label(trial.id, {"note": note})
     campaign.report(1, {"yield": 0.1 + 0.2, "impurity": 1.234})
     campaign.fail(2, "-clogged")
     campaign.lose(3, "@home")
     campaign.abandon(4)
-    campaign.export_csv("all.csv")
-    texts = [row[column] for row in rows_of("all.csv") for column in ("reason", "label:note")]
-    assert not [text for text in texts if text.startswith(tuple("=+-@"))]
+    campaign.export_csv(file)
+    for separator in ",;" * file.endswith(".csv"):  # a German spreadsheet splits any CSV at semicolons
+        rows = csv.reader(io.StringIO(Path(file).read_text(encoding="utf-8-sig")), delimiter=separator)
+        assert not [cell for row in rows for cell in row if cell.startswith(tuple("=+-@"))]
 
     other = client.create({**spec, "name": f"{campaign.name}-copy"})
-    assert len(other.import_csv("all.csv").added) == 5
+    assert len(other.import_csv(file).added) == 5
     assert contents(other) == contents(campaign)
     for each in (campaign, other):
-        summary = each.import_csv("all.csv")
+        summary = each.import_csv(file)
         assert (summary.added, summary.reported) == ([], [])
 
 
@@ -175,7 +219,12 @@ def test_a_parameter_may_share_its_name_with_one_of_the_plates_own_columns(clien
     assert contents(campaign) == [("completed", {"state": "failed"}, {"yield": 9}, {}, "")]
 
 
-@given(st.text("'=+-@ \t1.a", max_size=5))
+def test_text_that_a_spreadsheet_would_take_for_a_date_is_protected():
+    dates, others = ["MAR1", "Sept 2", "4-Jan", "4 March 2027", "1/2"], ["May", "decane2", "A1", "1-octanol"]
+    assert [text for text in dates + others if guard.protect(text) != text] == dates
+
+
+@given(st.text("'=+-@ \t1.a;\n\"", max_size=6))
 def test_any_text_is_written_as_no_formula_and_comes_back(text):
     assert not guard.protect(text).lstrip().startswith(tuple("=+-@"))
     assert guard.recover(guard.protect(text)) == text

@@ -1,4 +1,4 @@
-"""Trials to CSV files, and from those or workbooks."""
+"""Trials to and from CSV files and workbooks."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
@@ -11,20 +11,20 @@ from leadline.values import ImportSummary, Trial
 
 class Spreadsheets(Trials, Records):
     def write_plate(self, path: str | os.PathLike[str], trials: Iterable[Trial]) -> None:
-        """Writes trials to a new CSV, for a person to fill in and hand back through `import_csv`."""
+        """Writes trials to a new CSV or .xlsx file, for a person to fill in and hand back through `import_csv`."""
         from leadline.sheets import layout, writer
 
-        with writer.new_file(Path(path)) as file:
-            writer.write(file, layout.plate(self._vocabulary, list(trials)))
+        with writer.new_table(Path(path)) as write:
+            write(layout.plate(self._vocabulary, list(trials)))
 
     def export_csv(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[Trial]:
-        """Writes every trial to a CSV that `import_csv` reads into any campaign with the same names."""
+        """Writes every trial to a CSV or .xlsx file that `import_csv` reads into any campaign with the same names."""
         from leadline.sheets import layout, writer
 
-        with writer.new_file(Path(path), overwrite=overwrite) as file:
+        with writer.new_table(Path(path), overwrite=overwrite) as write:
             trials = self.trials()
             self.status()  # an update may have declared more results
-            writer.write(file, layout.export(self._vocabulary, trials, self.uid))
+            write(layout.export(self._vocabulary, trials, self.uid))
         return trials
 
     def import_csv(

@@ -1,11 +1,10 @@
 """Commands that read trials and what was learnt from them."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from leadline.cli import model_views, terminal, views, words
+from leadline.cli import model_views, spreadsheets, terminal, views, words
 from leadline.cli.session import Session, learning
 from leadline.cli.words import CampaignName, Family, Labels, TrialId, Values
 from leadline.scalars import nearly
@@ -19,7 +18,7 @@ def trials(
     name: CampaignName,
     state: Annotated[str | None, Option(help="Only pending, completed, failed, lost or abandoned ones.")] = None,
     labels: Labels = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write them to a new CSV, to fill in.")] = None,
+    csv: spreadsheets.Plate = None,
 ) -> None:
     """List trials: all, or by state and labels."""
     with session.campaign(name) as campaign:

@@ -28,7 +28,7 @@ def fit(
     ranges: Annotated[Many, Option("--range", metavar="NAME=MIN..MAX", help="A parameter's; may be repeated.")] = None,
     at: Annotated[Path | None, Option(metavar="CSV", help="The settings to predict at, or else a grid.")] = None,
     along: Annotated[Many, Option(metavar="NAME", help="An axis of the grid and the picture; at most two.")] = None,
-    predictions: Annotated[Path | None, Option(metavar="OUT.csv", help="Write the predictions to a new CSV.")] = None,
+    predictions: Annotated[Path | None, Option(metavar="OUT.csv", help="Write them to a new .csv or .xlsx.")] = None,
     picture: pictures.File = None,
     draw: Annotated[bool, Option("--draw/--no-draw", help="Whether to draw the mean and the uncertainty.")] = True,
     decimal: spreadsheets.DecimalMark = None,
@@ -39,7 +39,7 @@ def fit(
 
     unknowns = [{"name": name, "min": low, "max": high} for name, (low, high) in _ranges(unknown, "--unknown").items()]
     format = pictures.format_for(picture) if draw and (picture or not session.json) else ""
-    with writer.new_file(predictions) if predictions else nullcontext() as output:
+    with writer.new_table(predictions) if predictions else nullcontext() as write:
         with terminal.working("Fitting the model"), session.scratch_client() as client:
             fitted = client.fit(
                 reader.with_sheet(table, sheet),
@@ -52,8 +52,8 @@ def fit(
                 picture=format,
                 decimal=decimal,
             )
-        if output:
-            writer.write(output, _rows(fitted))
+        if write:
+            write(_rows(fitted))
     session.answer(replace(fitted, picture=None), lambda: _tell(fitted, listing=bool(at) and not predictions))
     if predictions:
         terminal.note(f"wrote {views.count(len(fitted.predictions), 'prediction')} to {predictions}")

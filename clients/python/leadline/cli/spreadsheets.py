@@ -23,6 +23,7 @@ Replace = Annotated[
     list[str] | None,
     Option(metavar="TEXT=NUMBER", help="What a text among numbers means: n.d.=0, or n.d.= if not measured."),
 ]
+Plate = Annotated[Path | None, Option(metavar="FILE", help="Also write them to a new .csv or .xlsx file, to fill in.")]
 SheetName = Annotated[str | None, Option(metavar="NAME", help="The sheet, if a workbook has several.")]
 DecimalMark = Annotated[str | None, Option(metavar="MARK", help="The file's decimal mark: . or ,")]
 
@@ -86,10 +87,10 @@ def _describe(summary: ImportSummary) -> str:
 def export(
     session: Session,
     name: CampaignName,
-    file: Annotated[Path | None, Argument(metavar="FILE", help="Left out, standard output.")] = None,
+    file: Annotated[Path | None, Argument(metavar="FILE", help="Left out, CSV on standard output.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Write every trial as CSV."""
+    """Write every trial to a .csv or .xlsx file."""
     from leadline.sheets import layout, writer
 
     with terminal.working("Exporting"), session.campaign(name) as campaign:

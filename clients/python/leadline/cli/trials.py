@@ -35,7 +35,7 @@ def suggest(
     ] = None,
     family: Family = "",
     labels: Labels = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write them to a new CSV, to fill in.")] = None,
+    csv: spreadsheets.Plate = None,
 ) -> None:
     """Ask what to try next."""
     from leadline.sheets import layout, writer
@@ -43,16 +43,16 @@ def suggest(
     new = Suggestions()
     try:
         with ExitStack() as stack:
-            plate = stack.enter_context(writer.new_file(csv)) if csv else None  # claimed before any trial is made
+            write = stack.enter_context(writer.new_table(csv)) if csv else None  # claimed before any trial is made
             with terminal.working("Choosing trials"), session.campaign(name) as campaign, learning(campaign):
                 fixed = words.parameters(fix, campaign.spec)
                 new = campaign.suggest(
                     count, fixed=fixed, family=family, labels=words.pairs(labels), request_id=session.request_id
                 )
-            if plate:
+            if write:
                 if not new:
                     raise FailedPrecondition(f"there is no trial to write: {_shortfall(new)}")
-                writer.write(plate, layout.plate(Vocabulary.of(campaign.spec), new))
+                write(layout.plate(Vocabulary.of(campaign.spec), new))
     except Error:
         if new:
             _show_all(session, campaign, new)

@@ -3,19 +3,28 @@
 import re
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # with their full-width forms
-_LIKE_A_NUMBER_OR_DATE = re.compile(r"\.?[0-9][0-9.,:/%eE+ -]*")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|e|y|ust|t|(?:tem|o|em)ber)?"
+_LIKE_A_NUMBER_OR_DATE = re.compile(
+    rf"\.?[0-9][0-9.,:/%e+ -]*|[0-9]+[ ./-]*{_MONTH}[ ./-]*[0-9]*|{_MONTH}[ ./-]*[0-9]+", re.IGNORECASE
+)
 _SAFE_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")  # a longer one is shown and saved as 1.23457E+11
+# A spreadsheet that expects another separator overlooks the quotes, and starts a cell after each of these.
+_INNER_START = r"(?<=[;\t\r\n])"
+_FORMULA_FOLLOWS = rf"""(?=['" ]*[{re.escape("".join(_FORMULA_STARTS))}])"""
+_INNER_FORMULA = re.compile(_INNER_START + _FORMULA_FOLLOWS)
+_INNER_APOSTROPHE = re.compile(f"{_INNER_START}'{_FORMULA_FOLLOWS}")
 
 
 def protect(text: str) -> str:
-    return f"'{text}" if _at_risk(text) else text
+    return "'" * _at_risk(text) + _INNER_FORMULA.sub("'", text)
 
 
 def recover(cell: str) -> str:
     """Undoes `protect`. Any other cell loses the spaces around it."""
-    if cell.startswith("'") and _at_risk(cell[1:]):
-        return cell[1:]
-    return cell.strip()
+    if "'" not in cell:
+        return cell.strip()
+    cell = _INNER_APOSTROPHE.sub("", cell)
+    return cell[1:] if cell.startswith("'") and _at_risk(cell[1:]) else cell.strip()
 
 
 def _at_risk(text: str) -> bool:

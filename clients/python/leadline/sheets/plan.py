@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
+from itertools import islice, product
 from typing import Any
 
 from leadline.errors import Error, InvalidArgument, NotFound
@@ -19,6 +20,7 @@ from leadline.vocabulary import Vocabulary
 
 _ROW_FIELD = re.compile(r"(reports|additions)\[(\d+)\]\.?(?:(?:parameters|results)\.)?(.*)")
 _ADD_AS_NEW = "to add the rows as new trials, use --ignore trial"
+_MOST_KEYS = 256  # tried for one row; each cell that ends on a half doubles them
 
 
 class Plan:
@@ -112,7 +114,9 @@ class Plan:
         by_setting = defaultdict(list)
         for trial in trials if entries else ():
             by_setting[self._key(trial.parameters)].append(trial)
-        alike = [by_setting[self._key(entry.parameters)] for entry in entries]
+        alike = [
+            next(filter(None, map(by_setting.get, self._keys(entry))), []) if by_setting else [] for entry in entries
+        ]
         # Rows that are stored as they stand take their trials first, before others can claim those by a looser test.
         left = [pair for pair in zip(entries, alike, strict=True) if not _claim(*pair, _says)]
         left = [pair for pair in left if not _claim(*pair, self._was_stored)]
@@ -124,10 +128,14 @@ class Plan:
                 self.additions.append(_new_trial(entry))
                 self._entries["additions"].append(entry)
 
-    def _key(self, setting: Mapping[str, Decimal | float | str]) -> tuple[object, ...]:
-        cells = map(setting.get, self._vocabulary.parameters)
-        digits = rounding.KEPT_DIGITS - 1
-        return tuple(c if c is None or isinstance(c, str) else f"{float(c) + 0.0:.{digits}e}" for c in cells)
+    def _key(self, setting: Mapping[str, float | str]) -> tuple[object, ...]:
+        values = map(setting.get, self._vocabulary.parameters)
+        return tuple(value if value is None or isinstance(value, str) else rounding.key(value) for value in values)
+
+    def _keys(self, entry: Entry) -> Iterator[tuple[object, ...]]:
+        cells = map(entry.parameters.get, self._vocabulary.parameters)
+        options = (rounding.keys(cell) if isinstance(cell, Decimal) else [cell] for cell in cells)
+        return islice(product(*options), _MOST_KEYS)
 
     def _was_stored(self, entry: Entry, trial: Trial) -> bool:
         """Whether the row shows the trial as it was before a report or a correction."""

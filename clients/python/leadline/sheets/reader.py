@@ -17,8 +17,8 @@ _SEPARATORS = "\t;|,"  # where two fit as well, the comma is the one that also o
 _SAMPLE_ROWS = 40  # the header is among them
 _MOST_ROWS = limits.TRIALS + _SAMPLE_ROWS
 _WORKBOOK = re.compile(r"(.*\.xls[xm])(?:#(.*))?", re.IGNORECASE)  # a sheet's name may follow
-_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-_SUFFIXES = (".csv", ".tsv", ".txt", *_OTHER_WORKBOOKS)
+OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_SUFFIXES = (".csv", ".tsv", ".txt", *OTHER_WORKBOOKS)
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's hint
 
 Row = tuple[int, list[str]]  # the line where it starts, and its cells
@@ -56,7 +56,7 @@ def with_sheet(path: Path, sheet: str | None) -> Path:
 def read(path: Path, expected: Collection[str] = ()) -> Sheet:
     """`expected` are names that the header may hold. They help to tell it from the lines above it."""
     known = {fold(name) for name in expected}
-    if path.suffix.lower() in _OTHER_WORKBOOKS:
+    if path.suffix.lower() in OTHER_WORKBOOKS:
         raise InvalidArgument("is in a format that is not read; save it as .xlsx or CSV UTF-8", field=str(path))
     if _WORKBOOK.fullmatch(path.name):
         return _read_workbook(*locate(path), known)
