@@ -21,6 +21,7 @@ from leadline_services.runtime.access import OPEN, Access
 _LOCK_FILE = "holder.lock"
 _POLL_SECONDS = 0.02
 _HANDOVER_SECONDS = 30.0
+_SHORT_COMMAND_SECONDS = 5.0  # long enough for one that holds the folder to end
 
 
 class Folder:
@@ -49,7 +50,6 @@ class Folder:
         self._path = path.absolute()
         named = config or os.environ.get(CONFIG_VARIABLE)
         self._config = Path(named).expanduser().absolute() if named else None
-        self._config_id = str(self._config.resolve()) if self._config else ""
         self._insists = config is not None  # on these simulators, whoever holds the folder
         self._drive_loops, self._host, self._port, self._remotes = drive_loops, host, port, remotes or {}
         self._file_lock = FileLock(self._path / _LOCK_FILE, thread_local=False)
@@ -64,28 +64,39 @@ class Folder:
 
     def locate(self) -> tuple[str, Metadata]:
         """The coordinator's address, and the metadata to call it with. Ask again whenever it is unavailable."""
-        give_up = time.monotonic() + _HANDOVER_SECONDS
-        with self._thread_lock:
-            while not self._closed and time.monotonic() < give_up:
-                self._try_to_hold()
-                try:
-                    holder = json.loads((self._path / HOLDER).read_text())
-                except FileNotFoundError:  # the holder is starting or stopping
-                    time.sleep(_POLL_SECONDS)
-                except PermissionError:
-                    problem = f"{self._path} is served by another user; connect to that server's address"
-                    raise FailedPrecondition(problem, field="data") from None
-                else:
-                    if self._insists and holder["config"] != self._config_id:
-                        problem = f"another process serves {self._path} without this file; stop it, or leave this out"
-                        raise FailedPrecondition(problem, field="config")
-                    return holder["address"], ((INSTANCE_HEADER, holder["instance"]), *bearer(holder.get("token", "")))
-        raise Unavailable(f"{self._path} is closed, or held by a process that does not answer")
+        holder = self._holder()
+        if self._insists and holder["config"] != _identity(self._config):
+            problem = f"another process serves {self._path} without this file; stop it, or leave this out"
+            raise FailedPrecondition(problem, field="config")
+        return holder["address"], ((INSTANCE_HEADER, holder["instance"]), *bearer(holder["token"]))
+
+    def hold(self) -> None:
+        """Starts the coordinator in this process, or raises if another keeps the folder."""
+        give_up = time.monotonic() + _SHORT_COMMAND_SECONDS
+        while (holder := self._holder()) and not self.held:
+            if time.monotonic() > give_up:
+                problem = f"{self._path} is already served at {holder['address']}"
+                raise FailedPrecondition(f"{problem}; use that server, or choose another folder", field="data")
+            time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         with self._thread_lock:
             self._closed = True
             self._running.close()
+
+    def _holder(self) -> dict[str, str]:
+        give_up = time.monotonic() + _HANDOVER_SECONDS
+        with self._thread_lock:
+            while not self._closed and time.monotonic() < give_up:
+                self._try_to_hold()
+                try:
+                    return dict(json.loads((self._path / HOLDER).read_text()))
+                except FileNotFoundError:  # the holder is starting or stopping
+                    time.sleep(_POLL_SECONDS)
+                except PermissionError:
+                    problem = f"{self._path} is served by another user; connect to that server's address"
+                    raise FailedPrecondition(problem, field="data") from None
+        raise Unavailable(f"{self._path} is closed, or held by a process that does not answer")
 
     def _try_to_hold(self) -> None:
         if self.held:
@@ -109,7 +120,8 @@ class Folder:
         if self._config and not self._remotes.get("simulation"):
             from leadline_services.simulation import config
 
-            config.read(self._config)  # its reader starts only on first need, and a mistake should show now
+            # Its reader starts only on first need, and a mistake should show now. But a report, say, needs no program.
+            config.read(self._config, find_programs=self._insists or self._drive_loops)
         address_file = self._path / HOLDER
         address_file.unlink(missing_ok=True)
         instance = uuid.uuid4().hex
@@ -131,7 +143,11 @@ class Folder:
         self.address, token = server.address, self._access.tokens.own if self._access.tokens else ""
         draft.unlink(missing_ok=True)
         draft.touch(mode=0o600 if token else 0o666)
-        holder = {"address": server.local_address, "instance": instance, "token": token, "config": self._config_id}
-        draft.write_text(json.dumps(holder))
+        holder = {"address": server.local_address, "instance": instance, "token": token}
+        draft.write_text(json.dumps(holder | {"config": _identity(self._config)}))
         draft.replace(address_file)
         stack.callback(address_file.unlink, missing_ok=True)
+
+
+def _identity(config: Path | None) -> str:
+    return str(config.resolve()) if config else ""

@@ -3,13 +3,12 @@
 import logging
 import os
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from leadline import garbage
-from leadline.errors import FailedPrecondition, InvalidArgument, unknown
+from leadline.errors import InvalidArgument, unknown
 from leadline_services import hosting, workers
 from leadline_services.coordinator.web import Site
 from leadline_services.runtime import DRAIN_SECONDS, process, signals
@@ -17,7 +16,6 @@ from leadline_services.runtime.access import Access
 from leadline_services.runtime.backends import ONE_THREAD, SHARED_MEMORY_POOLS
 
 SERVICES = ("coordinator", *workers.NAMES)
-_FOLDER_WAIT_SECONDS = 5.0  # long enough for a short command that holds the folder to end
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +31,7 @@ def serve(
     remotes: Mapping[str, str],
     site: Site,
     access: Access,
+    config: Path | None,
 ) -> None:
     """Logs "listening" with `address`, `metrics_port` and a coordinator's `web` when ready. Port 0 takes a free one."""
     if service not in SERVICES:
@@ -52,15 +51,20 @@ def serve(
                 site=site,
                 database=database,
                 access=access,
+                config=config,
             )
             stack.callback(folder.close)
-            _hold(folder, data)
+            folder.hold()
             where = {"address": folder.address, "web": folder.url}
         else:
             for secret in os.environ.keys() - process.without_secrets().keys():
                 del os.environ[secret]
             os.environ.update(ONE_THREAD | SHARED_MEMORY_POOLS)  # too late for malloc, so the images set that too
-            server = workers.start([service], data, host=host, port=port, access=access, replica=True)
+            if config and service == "simulation":
+                from leadline_services.simulation.config import read
+
+                read(config, find_programs=True)
+            server = workers.start([service], data, host=host, port=port, access=access, replica=True, config=config)
             stack.callback(server.stop, DRAIN_SECONDS)
             where = {"address": server.address}
         garbage.settle()
@@ -68,15 +72,3 @@ def serve(
         log.info("listening", extra={"service": service, **where, "metrics_port": metrics_port})
         signals.wait(stop)
         log.info("draining")
-
-
-def _hold(folder: hosting.Folder, data: Path) -> None:
-    give_up = time.monotonic() + _FOLDER_WAIT_SECONDS
-    while True:
-        address, _ = folder.locate()
-        if folder.held:
-            return
-        if time.monotonic() > give_up:
-            problem = f"{data} is already served at {address}; use that server, or choose another folder"
-            raise FailedPrecondition(problem, field="data")
-        time.sleep(0.1)

@@ -19,8 +19,11 @@ def start(
     port: int = 0,
     access: Access = OPEN,
     replica: bool = False,
+    config: Path | None = None,
 ) -> Server:
-    """Each service's `servicer` module has its descriptor, SERVICE, and a factory, create(data_folder)."""
-    modules = [importlib.import_module(f"leadline_services.{name}.servicer") for name in names]
-    servicers = {module.SERVICE: module.create(data) for module in modules}
+    """Each service's `servicer` module has its descriptor, SERVICE, and a factory, `create`."""
+    servicers = {}
+    for name in names:
+        module = importlib.import_module(f"leadline_services.{name}.servicer")
+        servicers[module.SERVICE] = module.create(data, config) if name == "simulation" else module.create(data)
     return Server(servicers, host=host, port=port, message_bytes=INTERNAL_MESSAGE_BYTES, access=access, replica=replica)

@@ -47,16 +47,15 @@ def cluster(tmp_path):
 
 
 @pytest.fixture
-def replica(cluster, tmp_path, monkeypatch):
+def replica(cluster, tmp_path):
     kubernetes = {"namespace": "runs", "image": "services:1", "solver_image": "solver:1", "kubeconfig": "kubeconfig"}
     kubernetes["pod"] = {"spec": {"tolerations": [{"key": "batch"}]}}
     config = {"kubernetes": kubernetes, "simulators": {"own": OWN, "templated": TEMPLATED}}
     (tmp_path / "server.yaml").write_text(json.dumps(config))
-    monkeypatch.setenv("LEADLINE_CONFIG", str(tmp_path / "server.yaml"))
     started = []
 
     def start():
-        made = servicer.create(tmp_path)
+        made = servicer.create(tmp_path, tmp_path / "server.yaml")
         started.append((made, Server({servicer.SERVICE: made})))
         return Caller().connect(started[-1][1].address)
 

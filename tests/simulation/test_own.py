@@ -2,15 +2,18 @@
 
 import json
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import leadline
 from leadline import errors
 from leadline.v1 import simulation_pb2 as pb
 from leadline_services import workers
+from leadline_services.hosting import Folder
 from leadline_services.simulation import config
 from leadline_services.space import to_values
 from tests.simulation.service import Caller, results, simulator
@@ -42,9 +45,8 @@ def service(tmp_path_factory):
     (folder / "server.yaml").write_text(json.dumps({"simulators": simulators}))
     (folder / "echo-run").write_text(ECHO)
     (folder / "echo-run").chmod(0o755)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("LEADLINE_CONFIG", str(folder / "server.yaml"))
-        server = workers.start(["simulation"], folder)
+    config.read(folder / "server.yaml", find_programs=True)
+    server = workers.start(["simulation"], folder, config=folder / "server.yaml")
     caller = Caller().connect(server.address)
     caller.folder = folder
     yield caller
@@ -115,6 +117,37 @@ def test_a_bad_configuration_names_the_key(tmp_path, text, message):
     (tmp_path / "server.yaml").write_text(text)
     with pytest.raises(errors.InvalidArgument, match=rf"server\.yaml: .*{message}"):
         config.read(tmp_path / "server.yaml")
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["slove"], ": .*'slove'.*not found"),
+        (["./slove"], ": .*not found"),
+        (["sh solve"], ": .*each word as an item"),
+        (["solve"], ": .*chmod"),
+        (["sh", "slove"], r"\[1\]: there is no script 'slove'"),
+    ],
+)
+def test_a_mistyped_command_is_refused_at_once_unless_an_image_has_it(tmp_path, command, message):
+    (tmp_path / "solve").touch()
+    (path := tmp_path / "server.yaml").write_text(own(command=command))
+    refusal = pytest.raises(errors.InvalidArgument, match=rf"simulators\.s\.command{message}")
+    with refusal, leadline.local(tmp_path / "data", config=path) as client:
+        client.campaigns()
+    as_job = {"kubernetes": CLUSTER, "simulators": {"s": BASE | {"command": command}}}
+    for text in (own(command=command, image="a"), json.dumps(as_job)):
+        path.write_text(text)
+        assert list(config.read(path, find_programs=True).simulators) == ["s"]
+
+
+def test_a_missing_program_does_not_stop_a_command_that_runs_none(tmp_path, monkeypatch):
+    (tmp_path / "server.yaml").write_text(own())
+    monkeypatch.setenv("LEADLINE_CONFIG", str(tmp_path / "server.yaml"))
+    with closing(Folder(tmp_path, drive_loops=True)) as folder, pytest.raises(errors.InvalidArgument, match="echo-run"):
+        folder.hold()
+    with closing(Folder(tmp_path, drive_loops=False)) as folder:
+        assert folder.locate()[0] == folder.address
 
 
 KEYS = st.sampled_from([*BASE, "settings", "env", "pod", "spec", "resources", "checkpoint", "name", "min", "choices"])

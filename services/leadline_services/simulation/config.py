@@ -1,7 +1,9 @@
 """The operator's configuration: their own simulators, and the cluster that runs simulations as Jobs."""
 
+import errno
 import os
 import re
+import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +17,7 @@ from leadline import limits
 from leadline.errors import InvalidArgument, quoted, unknown
 from leadline.v1 import space_pb2
 from leadline_services import checks
+from leadline_services.simulation import losses
 from leadline_services.simulation.executor import LONGEST_TIME_LIMIT, Needs
 from leadline_services.simulation.simulators import CATALOGUE
 from leadline_services.simulation.simulators.own import OwnSimulator
@@ -24,6 +27,7 @@ _DESCRIPTION = ("parameters", "objectives", "results", "exact", "takes_outline")
 _PROGRAM = ("command", "image", "env", "checkpoint", "resources", "pod")
 _KINDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false", float: "a number"}
 _NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+_INTERPRETER = re.compile(r"python[\d.]*|(ba)?sh|julia|Rscript|node|perl")  # whose first argument is a script
 
 
 @dataclass(frozen=True)
@@ -65,18 +69,16 @@ class _Section:
         return _Section(self.get(key, dict, {}), self.field(key), keys)
 
 
-def load() -> Config:
-    """From the file that LEADLINE_CONFIG names, if any."""
-    name = os.environ.get("LEADLINE_CONFIG")
-    return read(Path(name)) if name else Config()
-
-
-def read(path: Path) -> Config:
+def read(path: Path, *, find_programs: bool = False) -> Config:
+    """A server that starts should `find_programs`. A service that restarts must collect results even if one is gone."""
     try:
         document = YAML(typ="safe", pure=True).load(path.read_bytes())
         top = _Section({} if document is None else document, "", ("simulators", "kubernetes"))
         declared, as_jobs, folder = top.section("simulators"), "kubernetes" in top.values, path.absolute().parent
         simulators = {name: _simulator(declared, name, folder, as_jobs) for name in declared.values}
+        for name, simulator in simulators.items():
+            if find_programs and not as_jobs and not simulator.needs.image:
+                _require_program(simulator, f"{declared.field(name)}.command")
         return Config(simulators, _kubernetes(top, folder, [*CATALOGUE, *simulators]) if as_jobs else None)
     except OSError as failure:
         raise InvalidArgument(f"cannot be read: {failure.strerror}", field=str(path)) from None
@@ -152,6 +154,19 @@ def _located(command: list[str], folder: Path) -> list[str]:
     if arguments and os.path.isfile(folder / arguments[0]):  # noqa: PTH113 (Path raises on a long inline script)
         arguments[0] = str(folder / arguments[0])
     return [str(folder / program) if "/" in program else program, *arguments]
+
+
+def _require_program(simulator: OwnSimulator, path: str) -> None:
+    program, *arguments = simulator.command
+    folders = simulator.needs.search_path()
+    if not shutil.which(program, path=folders):
+        cause = errno.EACCES if shutil.which(program, os.F_OK, folders) else errno.ENOENT
+        raise InvalidArgument(losses.not_started(program, OSError(cause, "")), field=path)
+    if arguments and _INTERPRETER.fullmatch(Path(program).name) and not (script := arguments[0]).startswith(("-", "+")):
+        beside = os.path.exists(Path(simulator.needs.folder, script))  # noqa: PTH110 (Path raises on long text)
+        if not beside and not shutil.which(script, os.F_OK, folders):  # a shell looks on PATH too
+            problem = f"there is no script {quoted(script)}; put it beside this file, or give its absolute path"
+            raise InvalidArgument(problem, field=f"{path}[1]")
 
 
 def _description(section: _Section) -> space_pb2.SimulatorDescription:

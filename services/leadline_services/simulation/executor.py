@@ -1,6 +1,7 @@
 """Where runs execute. An executor owns each run's state, and keeps it across restarts of the service."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -26,6 +27,10 @@ class Needs:
     image: str = ""
     claim: str = ""  # of the checkpoints' volume
     pod: Mapping[str, Any] = field(default_factory=dict)
+
+    def search_path(self) -> str:
+        """The PATH of a local run that has a `folder`."""
+        return os.pathsep.join([self.folder, *os.get_exec_path({**os.environ, **self.environment})])
 
 
 @dataclass(frozen=True)

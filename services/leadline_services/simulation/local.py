@@ -139,7 +139,7 @@ class LocalExecutor:
         scratch, needs = self._scratch(), program.needs
         variables, checkpoint = dict(needs.environment), program.trial if needs.checkpoint else ""
         if needs.folder:
-            variables["PATH"] = os.pathsep.join([needs.folder, *os.get_exec_path(os.environ | variables)])
+            variables["PATH"] = needs.search_path()
         job = {"fingerprint": fingerprint, "command": program.command, "time_limit": time_limit}
         try:
             if checkpoint:

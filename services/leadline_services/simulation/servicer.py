@@ -29,8 +29,8 @@ _LONGEST_WAIT = 60
 _LONGEST_TITLE = 200
 
 
-def create(data: Path) -> "SimulationServicer":
-    configuration = config.load()
+def create(data: Path, config_file: Path | None) -> "SimulationServicer":
+    configuration = config.read(config_file) if config_file else config.Config()
     catalogue = {**CATALOGUE, **configuration.simulators}
     if configuration.kubernetes is None:
         return SimulationServicer(catalogue, LocalExecutor(data / "runs"))

@@ -1,6 +1,5 @@
 """`leadline serve` and `leadline secrets`."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,8 +56,6 @@ def serve(
     """Run the coordinator with all it needs, or one other service."""
     given = {"surrogate": surrogate, "candidate": candidate, "geometry": geometry, "simulation": simulation}
     remotes = {name: address for name, address in given.items() if address}
-    if config is not None:
-        os.environ[CONFIG_VARIABLE] = str(config.expanduser().absolute())
     with needs_server_extra():
         from leadline.credentials import Credentials
         from leadline_services import serve as services
@@ -75,6 +72,7 @@ def serve(
             remotes=remotes,
             site=Site(web_port, tuple(web_name or ())),
             access=Access.load(tls_cert, tls_key, tokens, Credentials(ca=tls_ca) if remotes else None),
+            config=config.expanduser() if config else None,
         )
 
 
