@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leadline
-from leadline.sheets import guard, numerals
+from leadline.sheets import drafts, guard, numerals
 
 OLD = "temperature,loading,ligand,yield\n30,0.5,XPhos,63.2\n55,1250.5,Café,\n110,2.125,SPhos,-1.5\n"
 OLD_TRIALS = [
@@ -71,6 +71,7 @@ def test_a_plate_comes_back_from_a_spreadsheet_and_counts_once(campaign, cli, pl
     ("last_row", "message"),
     [
         ({"yield": "n.d."}, "line 4, yield: 'n.d.' is not a number"),
+        ({"yield": "01. Mai"}, "line 4, yield: .*not a date"),
         ({"yield": "1", "state": "failed"}, "line 4"),
         ({"yield": "1", "temperature": "25"}, "line 4, temperature: is 25, but trial 3 has"),
         ({"yield": "1", "trial": "9"}, "line 4: the campaign has no trial 9"),
@@ -85,6 +86,28 @@ def test_one_bad_row_keeps_the_whole_plate_out(campaign, plate, last_row, messag
     with pytest.raises(leadline.Error, match=message):
         campaign.import_csv(plate)
     assert campaign.trials() == before
+
+
+def test_a_setting_formatted_to_few_decimals_keeps_its_exact_value(client, spec):
+    campaign = client.create({**spec, "parameters": [{"name": "share", "min": 0, "max": 1}]})
+    shares = [campaign.add({"share": share}).parameters for share in (0.3412, 0.0537, 0.9876)]
+    with pytest.raises(leadline.InvalidArgument, match="shows enough decimals"):
+        campaign.import_csv(saved("trial;share;yield\n1;0;5\n"))
+    reported = campaign.import_csv(saved("trial;share;yield\n1;0,3;5\n2;0,05;6\n3;1,0;7\n")).reported
+    assert [(trial.parameters, trial.actual) for trial in reported] == [(share, {}) for share in shares]
+
+
+def test_a_plate_that_was_opened_as_one_column_is_refused_with_the_cause(campaign, plate):
+    header, first, *_ = Path(plate).read_text(encoding="utf-8-sig").splitlines()
+    with pytest.raises(leadline.InvalidArgument, match=r"as one column; use an \.xlsx"):
+        campaign.import_csv(saved(f"{header};\n{first};63\n"))
+
+
+def test_a_draft_takes_no_date_for_a_parameter_and_points_out_units_in_cells():
+    rows = "".join(f"0{day}.03.24;{heat} °C;{day}a;{day},{heat}\n" for day in (1, 2) for heat in (80, 90))
+    draft = drafts.infer(Path(saved("Datum;T;substrate;yield\n" + rows)), {"yield": "maximize"})
+    assert ([each["name"] for each in draft.parameters], draft.labels) == (["T", "substrate"], ["Datum"])
+    assert [guess.endswith("under the heading 'T (°C)'") for guess in draft.guesses] == [True]
 
 
 def test_a_changed_cell_is_stored_only_as_a_correction(campaign, plate):

@@ -16,7 +16,7 @@ from leadline.v1 import space_pb2
 from leadline.values import CHECK_ORIGINS
 from leadline.vocabulary import Vocabulary
 
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "#div/0!"})  # the last is the mean of no readings
+_MISSING = frozenset({"", "na", "n/a", "#n/a", "#nv", "nan", "#div/0!"})  # #NV is German; the last is a mean of none
 _ERRORS = ("#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 _LONGEST_REPLACED = 30  # characters; a longer text is a remark in the wrong column
 _MOST_NAMED = 10
@@ -101,6 +101,8 @@ def _no_number(cells: list[str], decimal: str | None, replaced: Replacements | N
     kind = f"a number with the decimal mark {quoted(decimal)}" if decimal else "a number"
     if replaced is None or numerals.is_numeral(first) or len(first) > _LONGEST_REPLACED:
         return f"{quoted(first)} is not {kind}; give the bare number, or a blank cell if it was not measured"
+    if first[0].isdigit():
+        return f"{quoted(first)} is not {kind}; give the bare number: not a date, and with any unit in the heading"
     understood = {*_MISSING, *replaced, scalars.fold(first)}
     texts = (cell for cell in dict.fromkeys(cells) if scalars.fold(cell) not in understood)
     others = [quoted(cell) for cell in islice(filterfalse(numerals.is_numeral, texts), _MOST_NAMED)]

@@ -5,7 +5,7 @@ import re
 import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,8 @@ _USES_OF_A_LEVEL = 3  # on average; with fewer, the numbers are just some points
 _LOG_RATIO = 100
 _SPREAD = re.compile(r".*(std|stdev|[ _]sd)|sd")
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](19|20)\d\d)([ T]\d\d?:.*)?")
+_DATE_NAME = re.compile(r"(.*[ _])?(date|datum)")  # by its cells alone, 10/10/24 may as well be a ratio
+_WITH_UNIT = re.compile(r"[+-]?[0-9][0-9.,]*(?: ([^\d\s]+)|([^\d\s.,-][^\d\s]+))")  # 80 °C and 5mg, but not 3a
 _OUTCOME = re.compile(r"(.*[ _])?(yield|objective|score|loss)")
 _UNWANTED = re.compile(r"(.*[ _])?(loss|error|rmse|mse|cost|impurity|waste|drag|degradation)([ _].*)?")
 
@@ -41,7 +43,7 @@ class Column:
     @property
     def is_remark(self) -> bool:
         """Whether it tells rows apart, rather than saying what was set or measured."""
-        if not self.filled or headings.ID.fullmatch(fold(self.name)):
+        if not self.filled or headings.ID.fullmatch(fold(self.name)) or _DATE_NAME.fullmatch(fold(self.name)):
             return True
         return not self.numeric and (
             None in self.cells
@@ -113,6 +115,7 @@ def infer(
     _declare(draft, [each for each in found if each.name in inputs], sheet, is_study)
     if not is_study:
         draft.guesses += [guess for each in found if each.name in inputs for guess in _respellings(each)]
+        draft.guesses += [guess for each in found for guess in _units_in_cells(each)]
     if described:
         draft.parameters[0]["descriptors"] = str(path.absolute())
     return draft
@@ -129,6 +132,14 @@ def _respellings(column: Column) -> list[str]:
         for alike in spellings.values()
         if len(alike) > 1
     ]
+
+
+def _units_in_cells(column: Column) -> Iterator[str]:
+    matches = () if column.numeric else map(_WITH_UNIT.fullmatch, set(column.filled))
+    units = {match and (match[1] or match[2]) for match in matches}
+    if len(units) == 1 and (unit := units.pop()):
+        heading = quoted(f"{column.name} ({unit})")
+        yield f"took {quoted(column.name)} for text; if it holds numbers, write them bare, under the heading {heading}"
 
 
 def _names_rows(column: Column) -> bool:

@@ -86,8 +86,8 @@ class Plan:
                 raise InvalidArgument(problem, field=entry.place(name))
             if not rounding.same_setting(cell, stored := trial.parameters[name], declared[name]):
                 problem = (
-                    f"is {cell}, but trial {trial.id} has {stored}; check that the file belongs to this campaign. "
-                    f"If this is what was really run, put it in a column {layout.ACTUAL}{name}"
+                    f"is {cell}, but trial {trial.id} has {stored}; check that the file belongs to this campaign "
+                    f"and shows enough decimals. If this was really run, put it in a column {layout.ACTUAL}{name}"
                 )
                 raise InvalidArgument(problem, field=entry.place(name))
         return trial

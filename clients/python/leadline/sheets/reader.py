@@ -90,6 +90,9 @@ def _sheet(path: Path, separator: str, rows: list[Row], known: set[str]) -> Shee
         raise InvalidArgument("is empty; give a header and rows", field=str(path))
     at = _header_position(rows[:_SAMPLE_ROWS], known)
     header_line, header = rows[at]
+    if separator == "," and header[-1].endswith(";"):
+        problem = "has both commas and semicolons, as if a spreadsheet had opened it as one column; use an .xlsx file"
+        raise InvalidArgument(problem, field=files.place(path, header_line))
     if _is_data(header, rows[at + 1 :], known):
         width = max(len(cells) for _, cells in rows[:_SAMPLE_ROWS])
         used = [any(any(cells[at : at + 1]) for _, cells in rows) for at in range(width)]

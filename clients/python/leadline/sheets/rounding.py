@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 _KEPT_DIGITS = 6  # a spreadsheet saves at least this many, unless someone formats the cell
-_COARSE_SHARE = 0.01  # of a parameter's range: as far as rounding to a single digit may move it
+_COARSE_SHARE = 0.05  # of a parameter's range: as far as a format that shows it in ten steps moves a value
 _NUDGE = 1e-13  # relative; more than a float's own error, which would otherwise decide which way a half goes
 
 
