@@ -157,7 +157,8 @@ class Ledger:
             query = query.where(trials.c.state == state)
         for name, value in (having or {}).items():
             same_trial = (labels.c.campaign_id == trials.c.campaign_id) & (labels.c.trial_id == trials.c.id)
-            query = query.where(sa.exists().where(same_trial, labels.c.name == name, labels.c.value == value))
+            named = sa.exists().where(same_trial, labels.c.name == name)
+            query = query.where(named.where(labels.c.value == value) if value else ~named)
         return self._with_labels(self._run(query).all())
 
     def _with_labels(self, rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> list[Trial]:
