@@ -1,4 +1,6 @@
+import json
 import math
+from pathlib import Path
 
 import pytest
 
@@ -63,6 +65,22 @@ def test_nan_and_caught_exceptions_fail_their_trials(client):
     found = leadline.optimize(lambda p: float(next(answers)), SPACE, budget=3, client=client, catch=ValueError)
     assert found.best is None
     assert [trial.reason[:12] for trial in found.trials] == ["value is nan", "value is inf", 'ValueError("']
+
+
+@pytest.mark.parametrize("source", ["dict", "file"])
+def test_choices_reach_the_function_as_they_were_given(client, source):
+    choices, seen = [False, True, 16, 0.5, "1", "007", "sqrt"], []
+    spec = {**SPACE, "parameters": [{"name": "c", "choices": choices}]}
+    Path("file.json").write_text(json.dumps(spec))
+    given = spec if source == "dict" else "file.json"
+    found = leadline.optimize(lambda c: seen.append(c) or float(c is not False), given, budget=7, client=client)
+    assert sorted(map(repr, seen)) == sorted(map(repr, choices))
+    assert found.parameters["c"] is False
+
+
+def test_a_function_that_cannot_take_the_parameters_spends_no_budget_on_failures(client):
+    with pytest.raises(leadline.InvalidArgument, match=r"takes \(x, m\); let it take 'x', 'n'"):
+        leadline.optimize(lambda x, m: x, SPACE, budget=3, client=client, catch=Exception)
 
 
 def test_a_fingerprint_follows_helpers_and_constants():

@@ -64,6 +64,8 @@ def test_zeros_are_shown_and_a_missing_measurement_is_not(url, campaign):
     [
         ('{"reports": [{"results": [{"value": true}]}]}', r"reports\[0\].results\[0\].value: must be a number"),
         ('{"reports": [{"state": true}]}', "state: must be text"),
+        ('{"reports": [{"state": "lost"}]}', r"reports\[0\].state: is 'lost'; use one of TRIAL_STATE_PENDING, "),
+        ('{"reports": [{"state": 2.5}]}', "state: is '2.5'"),
         ('{"reports": [[]]}', "JSON object"),
         ('{"reports": [{"trialID": 1}]}', "did you mean 'trialId'"),
         ('{"requestId": "a", "request_id": "b"}', "given again"),

@@ -135,7 +135,7 @@ class Client:
 
         declared = fitting.declaration(spec, physics, parameters, results)
         request = fitting.request(declared, data, at, ranges, decimal)
-        request.along.extend(scalars.text(name, "along") for name in fitting.listed(along, "along"))
+        request.along.extend(scalars.text(name, "along") for name in scalars.each(along, "along"))
         request.picture_format = scalars.text(picture, "picture")
         return messages.read_fit(self._connection.call("FitTable", request))
 

@@ -45,12 +45,6 @@ class _Route:
     stub: CoordinatorServiceStub
 
 
-def _send(method: Any, request: Any, timeout: float, metadata: Metadata) -> Any:
-    if interruption.current.get() is None:  # a future costs a second thread
-        return method(request, timeout=timeout, metadata=metadata)
-    return interruption.cancellable(method.future(request, timeout=timeout, metadata=metadata)).result()
-
-
 class Connection:
     """Threads may share one. Methods are named as in the proto."""
 
@@ -58,7 +52,7 @@ class Connection:
         if timeout is not None and not 0 < scalars.number(timeout, "timeout") < math.inf:
             raise errors.InvalidArgument(f"is {timeout}; give a number of seconds above 0", field="timeout")
         self._location = location
-        self._timeout = timeout
+        self._timeout = None if timeout is None else float(timeout)
         self._lock = threading.Lock()
         self._channels: dict[str, grpc.Channel] = {}
         self._closed = threading.Event()
@@ -89,7 +83,7 @@ class Connection:
         while True:
             route = self._open_route()
             try:
-                response = _send(getattr(route.stub, method), request, time_left.remaining(), route.metadata)
+                response = self._send(getattr(route.stub, method), request, time_left.remaining(), route.metadata)
             except grpc.RpcError as failure:
                 self._recover(failure, route, time_left, getattr(request, "request_id", ""))
             else:
@@ -109,7 +103,7 @@ class Connection:
         time_left = Patience(self._timeout, math.inf)
         while True:
             route = self._open_route()
-            stream = route.stub.WatchEvents(request, metadata=route.metadata)
+            stream = self._start(route.stub.WatchEvents, request, None, route.metadata)
             try:
                 for response in interruption.cancellable(stream):
                     request.after = response.event.sequence
@@ -149,13 +143,25 @@ class Connection:
         time_left = Patience(self._timeout, patience.LONG_SECONDS)
         while True:
             route = self._open_route()
-            stream = getattr(route.stub, method)(request, timeout=time_left.remaining(), metadata=route.metadata)
+            stream = self._start(getattr(route.stub, method), request, time_left.remaining(), route.metadata)
             try:
                 return read(interruption.cancellable(stream))
             except grpc.RpcError as failure:
                 self._recover(failure, route, time_left, "")
             finally:
                 stream.cancel()
+
+    def _send(self, method: Any, request: Any, timeout: float, metadata: Metadata) -> Any:
+        if interruption.current.get() is None:  # a future costs a second thread
+            return self._start(method, request, timeout, metadata)
+        return interruption.cancellable(self._start(method.future, request, timeout, metadata)).result()
+
+    def _start(self, method: Any, request: Any, timeout: float | None, metadata: Metadata) -> Any:
+        try:
+            return method(request, timeout=timeout, metadata=metadata)
+        except ValueError:  # from gRPC, if another thread has just closed the channel
+            self._open_route()
+            raise
 
     def _recover(self, failure: grpc.RpcError, route: _Route, time_left: Patience, request_id: str) -> None:
         """Returns when it is time for another attempt, or raises."""

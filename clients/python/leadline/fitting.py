@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +16,6 @@ from leadline.vocabulary import Vocabulary
 _NAME = re.compile(r"`[^`]*`|\w+")
 
 
-def listed(given: Any, field: str) -> list[Any]:
-    if isinstance(given, str):
-        return [given]
-    if not isinstance(given, Iterable):
-        raise scalars.wrong(given, "a list", field)
-    return list(given)
-
-
 def declaration(spec: object, physics: object, parameters: object, results: object) -> campaign_pb2.CampaignSpec:
     declared, given = campaign_pb2.CampaignSpec(), {"physics": physics}
     declared.CopyFrom(specs.load({} if spec is None else spec))
@@ -34,12 +25,12 @@ def declaration(spec: object, physics: object, parameters: object, results: obje
         declared.ClearField("parameters")
         if hasattr(parameters, "items"):
             raise scalars.wrong(parameters, "a list of names or of parameters, and ranges as `ranges`", "parameters")
-        each_given = listed(parameters, "parameters")
+        each_given = scalars.each(parameters, "parameters")
         given["parameters"] = [{"name": each} if isinstance(each, str) else each for each in each_given]
     if results is not None:
         declared.ClearField("objectives")
         declared.ClearField("results")
-        given["results"] = listed(results, "results")
+        given["results"] = scalars.each(results, "results")
     declared.MergeFrom(specs.load(given))
     return declared
 
@@ -59,12 +50,12 @@ def request(
     )
     for name, ends in scalars.pairs(ranges, "ranges"):
         field = f"ranges.{name}"
-        if len(numbers := [scalars.number(end, field) for end in listed(ends, field)]) != 2:
+        if len(numbers := [scalars.number(end, field) for end in scalars.each(ends, field)]) != 2:
             raise InvalidArgument("is no range; give a min and a max", field=field)
         written.ranges.add(name=name, min=numbers[0], max=numbers[1])
     if at is not None:
         if not (isinstance(at, str | os.PathLike) or hasattr(at, "items")):
-            rows = [dict(scalars.pairs(setting, "at")) for setting in listed(at, "at")]
+            rows = [dict(scalars.pairs(setting, "at")) for setting in scalars.each(at, "at")]
             at = {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
         written.at.CopyFrom(_table(at, vocabulary, decimal, "at"))
     _drop_units(written)
@@ -97,9 +88,9 @@ def _table(source: object, vocabulary: Vocabulary, decimal: str | None, field: s
     table = space_pb2.Table()
     for name, given in scalars.pairs(source, field):
         path = f"{field}.{name}"
-        cells = listed(given, path)
+        cells = [None if scalars.is_blank(cell) else cell for cell in scalars.each(given, path)]
         limits.at_most(len(cells), limits.TRIALS, "rows", path)
-        filled = [cell for cell in cells if not columns.is_blank(cell)]
+        filled = [cell for cell in cells if cell is not None]
         if name not in vocabulary.choices and 2 * sum(map(scalars.is_number, filled)) >= len(filled):
             numbers = (
                 math.nan if cell is None else scalars.number(cell, f"{path}[{at}]") for at, cell in enumerate(cells)
@@ -109,6 +100,6 @@ def _table(source: object, vocabulary: Vocabulary, decimal: str | None, field: s
             choices = vocabulary.choices.get(name, ())
             table.columns.add(
                 name=name,
-                texts=["" if columns.is_blank(cell) else scalars.choice(cell, choices, path) for cell in cells],
+                texts=["" if cell is None else scalars.choice(cell, choices, path) for cell in cells],
             )
     return table

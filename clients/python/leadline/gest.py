@@ -133,8 +133,7 @@ class LeadlineGenerator(Generator):  # type: ignore[misc]
         return {name: value for name, value in self._setting(point).items() if value != trial.parameters[name]}
 
     def _trial_of(self, point: Mapping[str, Any], waiting: Mapping[int, Trial]) -> Trial | None:
-        given = point.get("_id")
-        if given is None or given != given:  # a table fills the gaps in a column with NaN
+        if scalars.is_blank(given := point.get("_id")):  # a table fills the gaps in a column with NaN
             setting = self._setting(point)
             return next((trial for trial in waiting.values() if trial.parameters == setting), None)
         return waiting.get(trial_id := scalars.whole(given, "_id")) or self.campaign.trial(trial_id)

@@ -65,4 +65,7 @@ def _item(value: object, field: Any, path: str) -> object:
         value.encode()  # half of a surrogate pair is a ValueError here, and a SystemError in protobuf
     elif field.type == field.TYPE_BYTES:
         raise InvalidArgument("must be text in base64", field=path)
+    if (enum := field.enum_type) and not any(value in (each.name, each.number) for each in enum.values):
+        known = ", ".join(each.name for each in enum.values if each.number)
+        raise InvalidArgument(f"is {quoted(str(value))}; use one of {known}", field=path)
     return value

@@ -35,39 +35,46 @@ def write_values(given: object, choices: Choices, field: str) -> list[space_pb2.
             written.append(space_pb2.Value(name=name, text=scalars.choice(value, choices[name], path)))
         elif scalars.is_number(value):
             written.append(space_pb2.Value(name=name, number=scalars.number(value, path)))
-        elif value is None:
+        elif scalars.plain(value) is None:
             raise InvalidArgument("is empty; give a value", field=path)
         else:
             written.append(space_pb2.Value(name=name, text=scalars.text(value, path)))
     return written
 
 
-def write_settings(settings: Iterable[object], choices: Choices, field: str) -> list[space_pb2.Setting]:
-    if hasattr(settings, "items"):
-        raise scalars.wrong(settings, "a list of settings", field)
+def write_settings(settings: object, choices: Choices, field: str) -> list[space_pb2.Setting]:
     return [
         space_pb2.Setting(parameters=write_values(setting, choices, f"{field}[{at}].parameters"))
-        for at, setting in enumerate(settings)
+        for at, setting in enumerate(scalars.rows(settings, field))
     ]
 
 
 def write_results(results: object, sds: object, field: str) -> list[space_pb2.Measurement]:
     written = [
-        space_pb2.Measurement(name=name, value=None if value is None else scalars.number(value, f"{field}.{name}"))
+        space_pb2.Measurement(name=name, value=_measured(value, f"{field}.{name}"))
         for name, value in scalars.pairs(results, field)
     ]
-    for name, sd in scalars.pairs(sds, f"{field.removesuffix('results')}sds"):
-        if sd is None:
+    for name, given in scalars.pairs(sds, f"{field.removesuffix('results')}sds"):
+        if (sd := _measured(given, f"{field}.{name}.sd")) is None:
             continue
         if (measurement := next((each for each in written if each.name == name), None)) is None:
             raise InvalidArgument(f"has an sd for {quoted(name)} but no value; give the result too", field=field)
-        measurement.sd = scalars.number(sd, f"{field}.{name}.sd")
+        measurement.sd = sd
     return written
+
+
+def _measured(value: object, field: str) -> float | None:
+    if scalars.plain(value) is None:
+        return None
+    if math.isnan(number := scalars.number(value, field)):  # an empty cell, or a run that diverged?
+        problem = "is nan; give a finite number, or None if it was not measured, or fail the trial"
+        raise InvalidArgument(problem, field=field)
+    return number
 
 
 def write_labels(labels: object, field: str = "labels") -> list[campaign_pb2.Label]:
     return [
-        campaign_pb2.Label(name=name, value="" if value is None else scalars.text(value, f"{field}.{name}"))
+        campaign_pb2.Label(name=name, value="" if scalars.is_blank(value) else scalars.text(value, f"{field}.{name}"))
         for name, value in scalars.pairs(labels, field)
     ]
 
@@ -294,7 +301,7 @@ def read_fit(fit: api.FitTableResponse) -> values.Fit:
         assessments=read_assessments(fit),
         settings=[read_values(setting.parameters) for setting in fit.settings],
         predictions=list(map(read_estimates, fit.predictions)),
-        picture=fit.picture or None,
+        picture=values.Picture(fit.picture) or None,
     )
 
 

@@ -1,5 +1,6 @@
 """`optimize`: a campaign run on a Python function."""
 
+import copy
 import inspect
 import os
 import uuid
@@ -8,7 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from leadline import evaluations, limits, scalars, specs
+from leadline import arguments, evaluations, limits, scalars, specs
 from leadline.client import Campaign, Client, local
 from leadline.display import Shown
 from leadline.errors import FailedPrecondition, InvalidArgument, quoted
@@ -21,9 +22,10 @@ _FUNCTION = "function"  # the label that holds the fingerprint of what a trial w
 
 @dataclass(frozen=True)
 class Optimum(Shown):
-    """What `optimize` found. `best` is None if no trial completed within the constraints."""
+    """What `optimize` found. `best` and `parameters` are None if no trial completed within the constraints."""
 
     best: Leader | None
+    parameters: dict[str, Any] | None  # the best trial's, as the function got them
     campaign: Campaign
     trials: TrialList = field(repr=False)
 
@@ -48,7 +50,7 @@ def optimize(
         raise scalars.wrong(function, "a plain function of the parameters", "function")
     if resume not in (True, False, "changed"):
         raise scalars.wrong(resume, 'True, False or "changed"', "resume")
-    version = fingerprint(function)
+    version, source = fingerprint(function), campaign
     with ExitStack() as on_failure:
         if isinstance(campaign, Campaign):
             campaign.status()
@@ -66,17 +68,18 @@ def optimize(
             )
         if budget != campaign.spec.get("budget"):
             campaign.update(budget=budget)
-        waiting = [trial for trial in ours if trial.state == "pending"]
+        waiting, texts = [trial for trial in ours if trial.state == "pending"], arguments.given_as_text(source)
         try:
             while waiting := waiting or campaign.suggest(labels={_FUNCTION: version}):
-                report = _evaluate(function, campaign, waiting.pop(0), catch)
+                report = _evaluate(function, campaign, waiting.pop(0), texts, catch)
                 _store(campaign, replace(report, labels={**report.labels, _FUNCTION: version}))
         except BaseException as stop:
             stop.add_note(
                 f"The trials so far are kept. To go on, name the campaign {campaign.name!r} with resume=True."
             )
             raise
-        found = Optimum(campaign.best(), campaign, campaign.trials())
+        parameters = arguments.of(best, campaign._vocabulary, texts) if (best := campaign.best()) else None
+        found = Optimum(best, parameters, campaign, campaign.trials())
         on_failure.pop_all()  # the campaign stays usable, until the program ends
         return found
 
@@ -92,6 +95,7 @@ def _budget(given: int | None, declared: int | None, has_simulator: bool) -> int
 def _completed(
     spec: campaign_pb2.CampaignSpec, function: object, budget: int | None, resume: bool
 ) -> campaign_pb2.CampaignSpec:
+    spec = copy.deepcopy(spec)  # it may be the caller's own
     spec.budget = _budget(budget, spec.budget if spec.HasField("budget") else None, spec.HasField("simulator"))
     if resume and not spec.name:
         raise InvalidArgument("is missing; name the campaign to resume", field="name")
@@ -102,13 +106,16 @@ def _completed(
 
 
 def _evaluate(
-    function: Callable[..., Any], campaign: Campaign, trial: Trial, catch: type[Exception] | tuple[type[Exception], ...]
+    function: Callable[..., Any],
+    campaign: Campaign,
+    trial: Trial,
+    texts: arguments.Texts,
+    catch: type[Exception] | tuple[type[Exception], ...],
 ) -> Report:
     declared, objectives = campaign._vocabulary.parameters_of(trial.family), campaign._vocabulary.objectives
-    parameters = {name: int(value) if _is_whole(declared[name]) else value for name, value in trial.parameters.items()}
-    by_name = _takes_names(function, parameters)
+    call = arguments.bound(function, arguments.of(trial, campaign._vocabulary, texts))
     try:
-        returned = function(**parameters) if by_name else function(parameters)
+        returned = call()
     except catch as failure:
         return Report(trial.id, state="failed", reason=repr(failure)[: limits.REASON_LENGTH])
     outputs = dict(scalars.pairs(returned, "function")) if hasattr(returned, "items") else {}
@@ -139,16 +146,3 @@ def _store(campaign: Campaign, report: Report) -> None:
     except Exception as failure:
         failure.add_note(f"Trial {report.trial_id} gave {report.results}.")
         raise
-
-
-def _is_whole(parameter: Mapping[str, Any]) -> bool:
-    grid = (parameter.get("min", 0), parameter["step"]) if parameter.get("step") else parameter.get("values", ())
-    return bool(grid) and all(float(number).is_integer() for number in grid)
-
-
-def _takes_names(function: Callable[..., Any], parameters: Mapping[str, Any]) -> bool:
-    try:
-        inspect.signature(function).bind(**parameters)
-    except (TypeError, ValueError):
-        return False
-    return True

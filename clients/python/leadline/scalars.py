@@ -1,8 +1,9 @@
 """A caller's values as the plain numbers and text that messages hold. NumPy's scalars work without importing it."""
 
+import math
 import numbers
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -19,14 +20,28 @@ class Spelled:
     text: str
 
 
-def plain(value: object) -> object:
+def plain(value: Any) -> object:
+    """What pandas or a NumPy mask marks as missing is None."""
+    if (kind := type(value)) in (str, float, int):
+        return value
     if isinstance(value, Spelled):
         return value.value
-    if getattr(value, "shape", None) == ():
-        item = value.item()  # type: ignore[attr-defined]
-        # Through text, so that a 32-bit 0.1 stays on a grid of tenths.
-        return float(str(value)) if isinstance(item, float) and isinstance(value, numbers.Real) else item
-    return value
+    if kind.__name__ in ("NAType", "NaTType"):
+        return None
+    if getattr(value, "shape", None) != ():
+        return value
+    if hasattr(kind, "mask") and value.mask:  # its item would be 0
+        return None
+    if kind.__name__ in ("datetime64", "timedelta64"):  # its item may be a count of nanoseconds
+        return str(value)
+    item = value.item()
+    # Through text, so that a 32-bit 0.1 stays on a grid of tenths.
+    return float(str(value)) if isinstance(item, float) and isinstance(value, numbers.Real) else item
+
+
+def is_blank(value: object) -> bool:
+    """Whether it is an empty cell of a table, which may also be NaN."""
+    return (given := plain(value)) is None or (isinstance(given, float) and math.isnan(given))
 
 
 def is_number(value: object) -> bool:
@@ -119,16 +134,37 @@ def pairs(mapping: Any, field: str) -> Iterable[tuple[str, Any]]:
         return ()
     if not hasattr(mapping, "items"):
         raise wrong(mapping, "a mapping of names to values", field)
-    return ((text(name, field), value) for name, value in mapping.items())
+    # The items of a Series would turn a 32-bit 0.3 into 0.30000001192092896, which is on no grid.
+    items = zip(mapping.index, mapping.array, strict=True) if hasattr(type(mapping), "array") else mapping.items()
+    return ((text(name, field), value) for name, value in items)
+
+
+def each(given: Any, field: str) -> Iterable[Any]:
+    """The items of a list, or of anything like one. A single text or number stands for a list of one."""
+    if isinstance(plain(given), str) or is_number(given):
+        return [given]
+    if isinstance(given, bytes) or not isinstance(given, Iterable):
+        raise wrong(given, "a list", field)
+    return given
+
+
+def rows(given: Any, field: str) -> Iterable[Any]:
+    """The settings of a list, or of a DataFrame."""
+    if hasattr(given, "columns") and hasattr(given, "iloc"):  # by column, so that each keeps its type
+        cells = zip(*(column.array for _, column in given.items()), strict=True)
+        return (dict(zip(given.columns, row, strict=True)) for row in cells)
+    if hasattr(given, "items"):
+        raise wrong(given, "a list of settings", field)
+    return each(given, field)
 
 
 def wrong(value: object, wanted: str, field: str) -> InvalidArgument:
-    if value is None:
+    if plain(value) is None:
         found = "empty"
     elif isinstance(value, str):
         found = f"the text {quoted(value)}"
     elif isinstance(plain(value), bool) or is_number(value):
         found = quoted(text(value, field))[1:-1]
     else:
-        found = "a mapping" if hasattr(value, "items") else f"a {type(value).__name__}"
+        found = "a mapping" if isinstance(value, Mapping) else f"a {type(value).__name__}"
     return InvalidArgument(f"is {found}; give {wanted}", field=field)

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -131,9 +132,9 @@ class _Filler:
             return columns.read_table(self._folder / source, declared, only_parameters=only_parameters)
         if field != "candidates":
             raise scalars.wrong(source, "the path of a CSV file", field)
-        if not isinstance(source, list | tuple):
+        if isinstance(source, Mapping | set | frozenset) or not isinstance(source, Iterable):
             raise scalars.wrong(source, "a list of settings, or the path of a CSV file", field)
-        return _listed_candidates(source, declared)
+        return _listed_candidates(list(islice(scalars.rows(source, field), limits.TRIALS + 1)), declared)
 
     def _fill(self, message: Message, document: object, path: str) -> None:
         fields = message.DESCRIPTOR.fields_by_name
@@ -191,7 +192,7 @@ class _Filler:
 
 
 def _listed_candidates(settings: Sequence[object], declared: Vocabulary) -> space_pb2.Table:
-    limits.at_most(len(settings), limits.TRIALS, "rows", "candidates")
+    limits.at_most(len(settings), limits.TRIALS, "rows or more", "candidates")
     table = space_pb2.Table()
     columns: dict[str, space_pb2.Column] = {}
     for at, setting in enumerate(settings):

@@ -283,7 +283,7 @@ class Fit(Shown):
     assessments: dict[str, Assessment]
     settings: list[dict[str, Any]] = field(repr=False)
     predictions: list[dict[str, Estimate]] = field(repr=False)
-    picture: bytes | None = field(repr=False)
+    picture: Picture | None = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Beliefs(Handle):
         request = api.GetSlicesRequest(
             campaign=self.name,
             through=messages.write_values(through, self._vocabulary.choices, "through"),
-            along=[scalars.text(name, "along") for name in ([along] if isinstance(along, str) else along)],
+            along=[scalars.text(name, "along") for name in scalars.each(along, "along")],
             points=scalars.whole(points, "points"),
             family=scalars.text(family, "family"),
         )

@@ -77,7 +77,8 @@ class Handle:
 
     def wait(self, timeout: float | None = None) -> Status:
         """Waits until a closed loop has finished or paused; the status says which."""
-        give_up = time.monotonic() + (math.inf if timeout is None else timeout)
+        timeout = math.inf if timeout is None else scalars.number(timeout, "timeout")
+        give_up = time.monotonic() + timeout
         while (status := self.status()).state == "active":
             if time.monotonic() >= give_up:
                 raise DeadlineExceeded(f"the campaign is still active after {timeout:g} s; wait again")

@@ -47,7 +47,7 @@ class Records(Handle):
         return messages.read_outline(self._connection.call("GetOutline", request))
 
     def trials(self, state: str | None = None, labels: Named | None = None) -> TrialList:
-        """The trials in order of id: all, or those in a state and with all the given labels."""
+        """The trials in order of id: all, or those in a state and with all the given labels. None means without it."""
         request = api.ListTrialsRequest(
             campaign=self.name, state=messages.write_state(state), labels=messages.write_labels(labels)
         )

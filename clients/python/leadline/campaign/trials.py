@@ -69,7 +69,7 @@ class Trials(Handle):
         return messages.read_trial(self._connection.write("RepeatTrial", request, request_id).trial)
 
     def _new_trials(self, trials: Iterable[NewTrial], field: str) -> list[api.NewTrial]:
-        choices = self._vocabulary.choices
+        choices, trials = self._vocabulary.choices, scalars.each(trials, field)
         return [messages.write_new_trial(trial, choices, f"{field}[{at}]") for at, trial in enumerate(trials)]
 
     # How trials end
@@ -126,7 +126,7 @@ class Trials(Handle):
         self, reports: Iterable[Report], additions: Iterable[NewTrial] = (), *, request_id: str | None = None
     ) -> list[Trial]:
         """Stores a whole plate, or none of it. Returns the reported trials, then the additions."""
-        choices = self._vocabulary.choices
+        choices, reports = self._vocabulary.choices, scalars.each(reports, "reports")
         request = api.ReportTrialsRequest(
             campaign=self.name,
             reports=[messages.write_report(report, choices, f"reports[{at}]") for at, report in enumerate(reports)],
@@ -167,8 +167,7 @@ class Trials(Handle):
 
 
 def _ids(given: int | Iterable[int]) -> list[int]:
-    ids = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [scalars.whole(trial_id, "trial_ids") for trial_id in ids]
+    return [scalars.whole(trial_id, "trial_ids") for trial_id in scalars.each(given, "trial_ids")]
 
 
 def _given(named: Named | None) -> Named:
