@@ -168,6 +168,8 @@ CONSTANTS = {
     "Calls at the maths in one process": "turns.MOST_QUEUED",
     "Writes that wait for one campaign, and as many suggestions": "coordinator.queues.LONGEST",
     "Streams over gRPC": "runtime.server.MOST_STREAMS",
+    "[Long calls](access.md#overload) over gRPC": "runtime.server.MOST_LONG_CALLS",
+    "Long calls over HTTP": "coordinator.web.gateway.LONG_CALLS",
     "Streams over HTTP": "coordinator.web.gateway.STREAMS",
     "Seconds of one `WatchEvents` over HTTP": "coordinator.web.gateway.MOST_SECONDS",
     "Connections that wait for the pages": "coordinator.web.server._WAITING",

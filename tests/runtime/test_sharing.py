@@ -7,17 +7,25 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
+import grpc
 import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import REGISTRY
 
 import leadline
-from leadline import errors
+from leadline import errors, patience
 from leadline.v1 import candidate_pb2, coordinator_pb2
 from leadline.v1.candidate_pb2_grpc import CandidateServiceStub
+from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 from leadline_services import deadline, turns
 from leadline_services.coordinator.servicer import SERVICE
+from leadline_services.coordinator.web import Site
+from leadline_services.coordinator.web import server as web
 from leadline_services.runtime import server as runtime
+from leadline_services.runtime.access import OPEN
 from leadline_services.runtime.backends import Backend, Remote
 from tests.support.calls import until
 from tests.support.servers import free_port
@@ -109,6 +117,60 @@ def test_a_client_waits_out_overload_but_not_a_full_disk(fault, calls):
             stack.enter_context(pytest.raises(fault))
         client.delete("c")
     assert busy.ids == busy.ids[:1] * calls
+
+
+class Slow:
+    """A coordinator whose suggestions wait for `go`."""
+
+    def __init__(self):
+        self.go, self.waiting = threading.Event(), []
+
+    def __getattr__(self, _):
+        return lambda request: coordinator_pb2.ReportTrialsResponse()
+
+    def SuggestTrials(self, request):
+        self.waiting.append(request)
+        self.go.wait(60)
+        return coordinator_pb2.SuggestTrialsResponse()
+
+
+@pytest.fixture
+def slow():
+    slow = Slow()
+    slow.server = runtime.Server({SERVICE: slow})
+    yield slow
+    slow.go.set()
+    slow.server.stop(0)
+
+
+def test_long_calls_keep_out_no_report_and_no_health_check(slow):
+    with grpc.insecure_channel(slow.server.address) as channel:
+        stub, request = CoordinatorServiceStub(channel), coordinator_pb2.SuggestTrialsRequest()
+        calls = [stub.SuggestTrials.future(request) for _ in range(runtime._THREADS)]
+        until(lambda: len(slow.waiting) + sum(call.done() for call in calls) == len(calls))
+        stub.ReportTrials(coordinator_pb2.ReportTrialsRequest(), timeout=10)
+        health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=10)
+        assert len(slow.waiting) == 256
+        assert all(patience.is_overload(call.exception()) for call in calls if call.done())
+        slow.go.set()
+        until(lambda: all(call.done() for call in calls))
+        stub.SuggestTrials(request, timeout=10)
+
+
+def test_long_calls_over_http_keep_out_no_report(slow):
+    def post(method):
+        connection = stack.enter_context(closing(HTTPConnection(urlsplit(url).netloc, timeout=10)))
+        connection.request("POST", f"/v1/{method}", "{}", {"Content-Type": "application/json"})
+        return connection
+
+    with ExitStack() as stack:
+        url = stack.enter_context(web.pages(Site(0), None, "127.0.0.1", 0, slow.server.address, OPEN))
+        calls = [post("SuggestTrials") for _ in range(web._THREADS)]
+        until(lambda: len(slow.waiting) >= 32)
+        assert post("ReportTrials").getresponse().status == 200
+        assert post("SuggestTrials").getresponse().status == 429
+        slow.go.set()
+        assert {call.getresponse().status for call in calls} == {200, 429}
 
 
 def test_long_maths_gives_way_and_the_queue_is_bounded(monkeypatch):

@@ -9,7 +9,11 @@ from leadline import errors
 from leadline.defaults import CA_VARIABLE
 
 ORDINARY_SECONDS = 120.0
-LONG_SECONDS = 24 * 3600.0  # for suggestions, predictions and simulations
+LONG_SECONDS = 24 * 3600.0  # for streams, and for these calls
+LONG_CALLS = frozenset(
+    {"SuggestTrials", "OfferAlternatives", "GetBest", "Predict", "AssessModel", "GetSlices", "FitTable", "Simulate"}
+    | {"RestoreCampaigns"}
+)
 _OUTAGE_SECONDS = 60.0  # outlasts a server's drain and restart
 _FIRST_CONTACT_SECONDS = 2.0  # a server that has never answered is most likely not there
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0

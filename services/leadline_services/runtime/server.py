@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +18,14 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from prometheus_client import Counter, Histogram
 
-from leadline import errors, limits, status
+from leadline import errors, limits, patience, status
 from leadline_services import deadline
 from leadline_services.runtime import INSTANCE_HEADER, LOOPBACK
 from leadline_services.runtime.access import OPEN, READS, Access, Tokens
+from leadline_services.runtime.places import Places
 
-_THREADS = 512  # made on demand; a stream or a queued suggestion holds one
-MOST_STREAMS = _THREADS // 2  # a stream may never end, so the other threads are kept for calls that do
+_THREADS = 640  # made on demand; every call under way holds one
+MOST_STREAMS = MOST_LONG_CALLS = 256  # which leaves threads for reports and health checks
 _OPTIONS = (
     ("grpc.so_reuseport", 0),
     ("grpc.enable_channelz", 0),  # nothing serves its records
@@ -62,30 +63,16 @@ class _Gate(grpc.ServerInterceptor):
         return handler
 
 
-class _Streams:
-    def __init__(self) -> None:
-        self._free = threading.Semaphore(MOST_STREAMS)
-
-    @contextmanager
-    def place(self) -> Iterator[None]:
-        if not self._free.acquire(blocking=False):
-            raise errors.Overloaded(f"the server has {MOST_STREAMS} streams open; close one, or use the unary call")
-        try:
-            yield
-        finally:
-            self._free.release()
-
-
 class _Reflection(reflection.ReflectionServicer):
     """Its calls are streams too, which tools keep open for as long as they run."""
 
-    def __init__(self, names: list[str], streams: _Streams) -> None:
+    def __init__(self, names: list[str], streams: Places) -> None:
         super().__init__(names)
         self._streams = streams
 
     def ServerReflectionInfo(self, request_iterator: Any, context: Any) -> Any:
         try:
-            with self._streams.place():
+            with self._streams.one():
                 yield from super().ServerReflectionInfo(request_iterator, context)
         except errors.Overloaded as error:
             context.abort_with_status(status.to_status(error))
@@ -111,7 +98,9 @@ class Server:
         access.require_safe(host)
         self._gate = _Gate(access.tokens) if access.tokens else None
         self._instance = instance
-        self._draining, self._streams = threading.Event(), _Streams()
+        self._draining = threading.Event()
+        self._streams = Places(MOST_STREAMS, "streams open; close one, or use the unary call")
+        self._long_calls = Places(MOST_LONG_CALLS, "long calls under way; try again shortly")
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="leadline-call")
         self._server = grpc.server(
             self._threads,
@@ -160,6 +149,7 @@ class Server:
     def _handler(self, method: MethodDescriptor, answer: Callable[[Message], Any]) -> "grpc.RpcMethodHandler[Any, Any]":
         request_class = message_factory.GetMessageClass(method.input_type)
         path = f"/{method.containing_service.full_name}/{method.name}"
+        place = self._long_calls.one if method.name in patience.LONG_CALLS else nullcontext
 
         def parse(body: bytes) -> Message:
             try:
@@ -168,12 +158,12 @@ class Server:
                 raise errors.InvalidArgument(f"the request is not a valid {method.input_type.full_name}") from None
 
         def unary(body: bytes, context: grpc.ServicerContext) -> bytes:
-            with self._serving(method, context):
+            with self._serving(method, context), place():
                 return bytes(answer(parse(body)).SerializeToString())
 
         def stream(body: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
             # A stream yields None while it has nothing to say, so that it can be ended from here.
-            with self._serving(method, context), self._streams.place():
+            with self._serving(method, context), self._streams.one():
                 for response in answer(parse(body)):
                     deadline.check()
                     if self._draining.is_set():

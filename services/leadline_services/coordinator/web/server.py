@@ -17,10 +17,10 @@ from leadline_services.coordinator.servicer import SERVICE
 from leadline_services.coordinator.store.books import Store
 from leadline_services.coordinator.web import Site
 from leadline_services.coordinator.web.application import Application
-from leadline_services.coordinator.web.gateway import Gateway
+from leadline_services.coordinator.web.gateway import LONG_CALLS, STREAMS, Gateway
 from leadline_services.runtime.access import Access
 
-_THREADS = 32  # a call that waits for a model holds one
+_THREADS = STREAMS + LONG_CALLS + 8  # the rest are for reports and pages
 _WAITING = 256  # connections; more get 503
 _HEADER_BYTES = 2**16
 _LAST_PORT = 65_535
