@@ -73,7 +73,7 @@ function standing(campaign, offer) {
   if (campaign.state !== "CAMPAIGN_STATE_ACTIVE") return `The campaign is ${words.state(campaign.state)}. ${campaign.reason}`;
   if (!offer) return campaign.spec.expert && campaign.spec.simulator ? "The next offer will appear here." : "No offer is open.";
   return `Offer ${offer.id}: choose what to run next. Utility is how much the model expects to gain, relative to option 0.` +
-    (offer.expireTime && ` If nobody chooses by ${words.time(offer.expireTime)}, A is run.`);
+    (offer.expireTime && ` If nobody chooses by ${words.time(offer.expireTime)}, option 0 is run.`);
 }
 
 export default async function choose(root, visit) {
