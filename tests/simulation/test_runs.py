@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -150,6 +151,16 @@ def test_a_stopped_run_is_lost_and_leaves_no_process(service, how, reason):
     assert reason in ended.reason
     until(lambda: not alive(pids))
     assert (service.process.pid, "Z") not in [(parent, state) for _, parent, state in states()]
+
+
+def test_a_solver_in_a_process_group_of_its_own_ends_with_its_run(service):
+    run = service.script("timeout 20 sh -c 'echo $PPID $$; exec sleep 20'; true")
+    pids = family(service, run)
+    assert os.getpgid(pids[1]) == pids[0]
+    service.call("CancelRun", id=run)
+    began = time.monotonic()
+    until(lambda: not alive(pids))
+    assert time.monotonic() - began < 10
 
 
 def test_a_run_can_be_cancelled_or_released_as_it_starts(service):

@@ -2,7 +2,7 @@
 
 It holds the time limit, bounds the log and records the end. Every run pays for its start, so it imports little.
 """
-# ruff: noqa: PTH102, PTH110, PTH123
+# ruff: noqa: PTH102, PTH110, PTH123, PTH208
 
 import contextlib
 import json
@@ -44,6 +44,7 @@ def supervise() -> None:
         # The guard is not reaped yet, so the group's id cannot have been reused.
         os.killpg(guard.pid, signal.SIGKILL)
         simulator.kill()  # in case it left the group
+        _kill_other_groups()
         status = simulator.wait()
     for pipe, take in pipes.items():
         os.set_blocking(pipe, False)
@@ -66,6 +67,16 @@ def _launch(command: list[str], variables: dict[str, str], group: int) -> "subpr
             cwd=run_folder.WORK,
             process_group=group,
         )
+
+
+def _kill_other_groups() -> None:
+    """`timeout` and `mpirun` put a solver in a group of its own, but it stays in the session that we lead."""
+    me = os.getpid()
+    with contextlib.suppress(FileNotFoundError):  # macOS has no /proc
+        for pid in map(int, filter(str.isdecimal, os.listdir("/proc"))):
+            with contextlib.suppress(OSError):  # it has just ended, or is another user's
+                if os.getsid(pid) == me and (group := os.getpgid(pid)) != me:
+                    os.killpg(group, signal.SIGKILL)
 
 
 def _follow(

@@ -68,7 +68,7 @@ def serve(
             port=port,
             metrics_port=metrics_port,
             data=data,
-            database=database,
+            database=database.strip(),  # a secret made from a file ends in a newline
             remotes=remotes,
             site=Site(web_port, tuple(web_name or ())),
             access=Access.load(tls_cert, tls_key, tokens, Credentials(ca=tls_ca) if remotes else None),
