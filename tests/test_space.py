@@ -96,3 +96,17 @@ def test_round_off_in_a_callers_number_is_forgiven_and_a_real_difference_is_not(
     space = Space.parse([Parameter(name="x", min=0, max=1, step=0.1)])
     assert space.read(to_values({"x": 0.1 + 0.2}), "setting") == {"x": 0.3}
     assert space.read(to_values({"x": 0.3001}), "setting") == {"x": 0.3001}
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(typed_numbers(), st.integers(1, 999))
+def test_a_bound_or_a_level_in_single_precision_stays_within_the_space(low, width):
+    ends = [float(low), float(low + abs(low or 1) * width)]
+    for parameter in (Parameter(name="x", min=ends[0], max=ends[1]), Parameter(name="x", values=ends)):
+        space = Space.parse([parameter])
+        for end in ends:
+            read = space.read(to_values({"x": float(np.float32(end))}), "setting")
+            assert space.contains(space.rows([read])).all()
+            assert math.isclose(read["x"], end, rel_tol=1e-7)
+        beyond = ends[1] + 1e-5 * (abs(ends[1]) + ends[1] - ends[0])
+        assert space.read(to_values({"x": beyond}), "setting") == {"x": beyond}

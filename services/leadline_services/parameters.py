@@ -1,6 +1,7 @@
 """The kinds of parameter: which values each allows, and how those map to the unit interval."""
 
 import math
+from ctypes import c_float
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -40,7 +41,10 @@ class Continuous:
 
     def tidy(self, number: float) -> float:
         """The allowed value that `number` is but for round-off, or else `number` itself."""
-        return number
+        if self.low <= number <= self.high:
+            return number
+        end = self.low if number < self.low else self.high
+        return _snapped(number, end, self.high - self.low)
 
     def cell(self, value: float | str) -> float:
         """A setting's value as it stands in an array."""
@@ -72,9 +76,7 @@ class Discrete(Continuous):
         return self.level(self.index(numbers))
 
     def tidy(self, number: float) -> float:
-        level = float(self.nearest(np.array(number)))
-        gap = min((self.high - self.low) / self.size, abs(level) or math.inf)
-        return level if abs(number - level) <= _ROUND_OFF * gap else number
+        return _snapped(number, float(self.nearest(np.array(number))), (self.high - self.low) / self.size)
 
     def allows(self, number: float) -> bool:
         return float(self.nearest(np.array(number))) == number
@@ -161,6 +163,12 @@ class Categorical(Stepped):
 
 
 Parameter = Continuous
+
+
+def _snapped(number: float, allowed: float, gap: float) -> float:
+    """Instruments and data frames often hold single precision, in which 0.3 is 0.30000001192092896."""
+    is_round_off = abs(number - allowed) <= _ROUND_OFF * min(gap, abs(allowed) or math.inf)
+    return allowed if is_round_off or number == c_float(allowed).value else number
 
 
 def parse(message: space_pb2.Parameter, field: str) -> Parameter:
