@@ -20,10 +20,6 @@ from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
 _Answer = TypeVar("_Answer")
 
 _LARGEST_PAGE = 1_000
-_LONG_CALLS = frozenset(
-    {"SuggestTrials", "OfferAlternatives", "GetBest", "Predict", "AssessModel", "GetSlices", "FitTable", "Simulate"}
-    | {"RestoreCampaigns"}
-)
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_retries", 0),  # a Connection does its own
@@ -78,7 +74,7 @@ class Connection:
     def call(self, method: str, request: Any) -> Any:
         limits.at_most(request.ByteSize(), limits.MESSAGE_BYTES, "bytes", "request")
         time_left = Patience(
-            self._timeout, patience.LONG_SECONDS if method in _LONG_CALLS else patience.ORDINARY_SECONDS
+            self._timeout, patience.LONG_SECONDS if method in patience.LONG_CALLS else patience.ORDINARY_SECONDS
         )
         while True:
             route = self._open_route()
