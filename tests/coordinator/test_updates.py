@@ -7,8 +7,9 @@ import leadline
 from leadline import NewTrial, errors
 from leadline.v1 import candidate_pb2
 from leadline_services.runtime.server import Server
-from tests.support.calls import refused, spec, values
+from tests.support.calls import refused, spec, until, values
 from tests.support.servers import ServerProcess
+from tests.support.simulations import loop_spec
 
 
 def x_from(low, high, **more):
@@ -103,7 +104,7 @@ def test_a_former_objective_becomes_a_result(campaign):
 def test_sending_back_a_spec_that_was_read_keeps_the_candidates_and_acts_once(api, client, name):
     client.create(spec(name, candidates=[{"x": 0.25}, {"x": 0.5}]))
     read = api.GetCampaign(campaign=name).campaign.spec
-    assert not read.HasField("candidates")
+    assert not read.candidates.columns
     read.budget = 7
     first, again = (api.UpdateCampaign(campaign=name, spec=read, revision=1, request_id=name) for _ in range(2))
     assert first == again
@@ -114,34 +115,78 @@ def test_sending_back_a_spec_that_was_read_keeps_the_candidates_and_acts_once(ap
     )
 
 
+def test_a_whole_spec_keeps_the_candidates_if_it_was_read_and_drops_them_if_it_has_none(client, name):
+    campaign = client.create(spec(name, candidates=[{"x": 0.25}, {"x": 0.5}]))
+    assert campaign.update(campaign.spec | {"budget": 9}) == ["budget from unset to 9"]
+    assert client.create(campaign.spec).status().candidate_count == 2
+    with refused(errors.InvalidArgument, "candidates", "is empty"):
+        campaign.update(candidates=[])
+    with refused(errors.InvalidArgument, "candidates", "is empty"):
+        client.create(campaign.spec | {"name": f"{name}-copy"})
+    assert campaign.update(spec(name, budget=9)) == ["candidates from 2 to 0 rows"]
+
+
+def test_a_source_may_gain_a_family(api, name):
+    data = {"columns": [{"name": column, "numbers": [0, 0.5, 1]} for column in "xy"]}
+    first, second = ({"name": "old.csv", "family": family, "data": data} for family in "ab")
+    api.CreateCampaign(spec=spec(name, families=[{"name": "a"}, {"name": "b"}], sources=[second]))
+    updated = api.UpdateCampaign(campaign=name, spec={"sources": [first, second]})
+    assert (updated.changes, len(updated.campaign.spec.sources)) == (["sources gains 'old.csv (a)'"], 2)
+
+
 def test_creating_a_changed_campaign_says_what_differs(client, campaign):
     with refused(errors.AlreadyExists, "name", "parameters.x.max from 1 to 3; constraints gains 'x < 2'; apply"):
         client.create(spec(campaign.name, parameters=x_from(0, 3), constraints=["x < 2"]))
 
 
-def test_a_suggestion_for_an_older_definition_is_computed_again(tmp_path, name):
-    asked, updated = threading.Event(), threading.Event()
+@pytest.fixture(scope="module")
+def slow(tmp_path_factory, simulations):
+    """A client of a server that suggests the upper bound, and the two events between which it computes."""
+    asked, go_on = threading.Event(), threading.Event()
 
     class UpperBound:
-        ProposeAmong = ProposeAlternatives = None  # only for families and offers
+        ProposeAmong = None  # only for families
 
         def Propose(self, request):
             asked.set()
-            updated.wait(30)
+            go_on.wait(30)
             return candidate_pb2.ProposeResponse(settings=[{"parameters": values(x=request.space.parameters[0].max)}])
 
-    slow = Server({candidate_pb2.DESCRIPTOR.services_by_name["CandidateService"]: UpperBound()})
-    try:
-        with (
-            ServerProcess(tmp_path, "coordinator", "--candidate", slow.address) as server,
-            leadline.connect(server.address) as client,
-            ThreadPoolExecutor() as pool,
-        ):
-            campaign = client.create(spec(name))
-            suggested = pool.submit(campaign.suggest)
-            assert asked.wait(30)
-            campaign.update(parameters=x_from(0, 0.5))
-            updated.set()
-            assert suggested.result()[0].parameters == {"x": 0.5}
-    finally:
-        slow.stop(0)
+        def ProposeAlternatives(self, request):
+            return candidate_pb2.ProposeAlternativesResponse(settings=[{"parameters": values(x=0)}], utilities=[1])
+
+    candidate = Server({candidate_pb2.DESCRIPTOR.services_by_name["CandidateService"]: UpperBound()})
+    options = ("--candidate", candidate.address, "--simulation", simulations.address)
+    with (
+        ServerProcess(tmp_path_factory.mktemp("slow"), "coordinator", *options) as server,
+        leadline.connect(server.address) as client,
+    ):
+        yield client, asked, go_on
+    candidate.stop(0)
+
+
+def update_meanwhile(campaign, asked, go_on, **changes):
+    assert asked.wait(30)
+    campaign.update(**changes)
+    go_on.set()
+
+
+def test_a_suggestion_for_an_older_definition_is_computed_again(slow, name):
+    client, *events = slow
+    for event in events:
+        event.clear()
+    campaign = client.create(spec(name))
+    with ThreadPoolExecutor() as pool:
+        suggested = pool.submit(campaign.suggest)
+        update_meanwhile(campaign, *events, parameters=x_from(0, 0.5))
+        assert suggested.result()[0].parameters == {"x": 0.5}
+
+
+def test_a_loop_that_gains_an_expert_runs_nothing_more_unasked(slow, name):
+    client, *events = slow
+    for event in events:
+        event.clear()
+    campaign = client.create(loop_spec(name))
+    update_meanwhile(campaign, *events, expert={})
+    until(lambda: campaign.trials() or campaign.status().reason)
+    assert (campaign.trials(), campaign.status().reason) == ([], "offer 1 needs a choice")

@@ -132,6 +132,8 @@ class _Filler:
             return columns.read_table(self._folder / source, declared, only_parameters=only_parameters)
         if field != "candidates":
             raise scalars.wrong(source, "the path of a CSV file", field)
+        if isinstance(source, Mapping) and not source:  # as in `Campaign.spec`, where it stands for the stored ones
+            return space_pb2.Table()
         if isinstance(source, Mapping | set | frozenset) or not isinstance(source, Iterable):
             raise scalars.wrong(source, "a list of settings, or the path of a CSV file", field)
         return _listed_candidates(list(islice(scalars.rows(source, field), limits.TRIALS + 1)), declared)
@@ -192,6 +194,8 @@ class _Filler:
 
 
 def _listed_candidates(settings: Sequence[object], declared: Vocabulary) -> space_pb2.Table:
+    if not settings:
+        raise InvalidArgument("is empty; give at least one setting, or leave it out", field="candidates")
     limits.at_most(len(settings), limits.TRIALS, "rows or more", "candidates")
     table = space_pb2.Table()
     columns: dict[str, space_pb2.Column] = {}

@@ -95,12 +95,15 @@ class Coordinator:
     # Campaigns
 
     def CreateCampaign(self, request: api.CreateCampaignRequest) -> api.CreateCampaignResponse:
+        with self._store.read() as books:  # first, since its simulator or its sources may be gone by now
+            if (earlier := books.earlier_answer(request, api.CreateCampaignResponse)) is not None:
+                return earlier
         spec = completed(request.spec, self._services)
         with self._store.read() as books:
             existing = books.find(checks.name(spec.name, "name"))
         if existing:  # the file that it was last updated from does not list the choices that this retired
             spec = revisions.retiring(spec, existing.definition, revisions.retired_choices(existing.definition))
-            revisions.keep_source_data(spec, existing.definition.spec)
+            revisions.keep_tables(spec, existing.definition.spec)
         defined = definition.parse(spec)
         inherited = None if existing else self._inherit(defined)
         if not existing:

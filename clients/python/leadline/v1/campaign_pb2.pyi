@@ -439,7 +439,9 @@ class Campaign(_message.Message):
     """The offer that waits for a choice; 0 if none does."""
     @_builtins.property
     def spec(self) -> Global___CampaignSpec:
-        """With what the simulator describes filled in. The candidates, a simulator's table and the sources' data are left out."""
+        """With what the simulator describes filled in. The candidates' columns, a simulator's table and the sources' data are
+        left out, and an update that sends this spec back keeps them.
+        """
 
     @_builtins.property
     def families(self) -> _containers.RepeatedCompositeFieldContainer[Global___FamilyStanding]:

@@ -73,7 +73,8 @@ class Definition:
     def summary(self) -> campaign_pb2.CampaignSpec:
         """The spec without its tables, which may take megabytes."""
         summary = copied(self.spec)
-        summary.ClearField("candidates")
+        if summary.HasField("candidates"):  # an empty table stays, so that a spec that is sent back keeps them
+            summary.candidates.ClearField("columns")
         if self.closed_loop:
             summary.simulator.ClearField("table")
         for source in summary.sources:

@@ -47,7 +47,7 @@ def merged(stored: CampaignSpec, request: api.UpdateCampaignRequest) -> Campaign
     if not mask & {"sources", "*"}:
         spec.ClearField("sources")
         spec.sources.extend(source for source in stored.sources if source.name in spec.transfer_from)
-    keep_source_data(spec, stored)
+    keep_tables(spec, stored)
     if "objectives" in mask and not mask & {"results", "*"}:
         goals = {objective.name for objective in spec.objectives}
         declared = [*(objective.name for objective in stored.objectives), *stored.results]
@@ -55,8 +55,10 @@ def merged(stored: CampaignSpec, request: api.UpdateCampaignRequest) -> Campaign
     return spec
 
 
-def keep_source_data(spec: CampaignSpec, stored: CampaignSpec) -> None:
-    """Fills in the tables that GetCampaign leaves out."""
+def keep_tables(spec: CampaignSpec, stored: CampaignSpec) -> None:
+    """Fills in the candidates' rows and the sources' data, which GetCampaign leaves out."""
+    if spec.HasField("candidates") and not spec.candidates.columns:
+        spec.candidates.CopyFrom(stored.candidates)
     data = {(source.name, source.family): source.data for source in stored.sources}
     for source in spec.sources:
         if not source.HasField("data") and (source.name, source.family) in data:
@@ -162,7 +164,8 @@ def _simulated(simulator: space_pb2.Simulator) -> tuple[object, ...]:
 
 def differences(old: Definition, new: Definition) -> list[str]:
     """Each in words, such as "budget from 40 to 60"."""
-    changes = list(_differences(read_document(old.summary), read_document(new.summary), ""))
+    documents = (read_document(each.summary) | {"candidates": None} for each in (old, new))  # those are counted below
+    changes = list(_differences(*documents, path=""))
     earlier = {(source.name, source.family): source.data for source in old.spec.sources}
     for name, before, after in (
         *((f"sources.{s.name}", earlier.get((s.name, s.family), s.data), s.data) for s in new.spec.sources),
@@ -206,7 +209,12 @@ def _differences(old: Any, new: Any, path: str) -> Iterator[str]:
 
 
 def _by_name(items: list[Any]) -> dict[Any, Any]:
-    return {item["name"] if isinstance(item, dict) else item: item for item in items}
+    return {_name(item) if isinstance(item, dict) else item: item for item in items}
+
+
+def _name(item: Mapping[str, Any]) -> str:
+    """The tables of one source share its name, and differ in their family."""
+    return f"{item['name']} ({item['family']})" if "family" in item else str(item["name"])
 
 
 def _spelt(value: object) -> str:

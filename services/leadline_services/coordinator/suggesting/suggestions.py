@@ -39,10 +39,11 @@ class Suggester:
         return self._suggest(request, allowance)
 
     def refill(self, loop: Ledger, pending: int) -> None:
-        """Brings a closed loop towards so many pending trials, unless it has been paused or deleted meanwhile."""
+        """Brings a closed loop towards so many pending trials, unless it is updated, paused or deleted meanwhile."""
 
         def allowance(ledger: Ledger) -> int:
-            if ledger.campaign.uid != loop.campaign.uid or ledger.campaign.pause_reason is not None:
+            now, then = ledger.campaign, loop.campaign
+            if (now.uid, now.revision) != (then.uid, then.revision) or now.pause_reason is not None:
                 return 0
             return min(max(pending - ledger.count(State.PENDING), 0), ledger.budget_left(), _MOST_IN_A_REFILL)
 
