@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -16,17 +17,20 @@ from leadline_services.coordinator.store.books import Store
 from tests.support.calls import Api, named, spec, values
 from tests.support.servers import LEADLINE, ServerProcess
 
-FIRST_VERSION = Path(__file__).with_name("version-1.backup").read_bytes()  # never to be written again
+FIRST_VERSION = Path(__file__).with_name("samples").joinpath("1", "store.backup").read_bytes()
 
 
 def restore(store, data):
     return list(Backups(store).restore(pb.RestoreCampaignsRequest(part=data)).campaigns)
 
 
+def records(file):
+    """Without the header, which has the time. A restore wakes every closed loop, so when one rested is left out too."""
+    return re.sub(rb'"idle_at":\d+', b'"idle_at":0', gzip.decompress(file)).splitlines()[1:]
+
+
 def contents(store):
-    """Without the header, which has the time."""
-    parts = Backups(store).back_up(pb.BackUpCampaignsRequest())
-    return gzip.decompress(b"".join(response.part for response in parts)).splitlines()[1:]
+    return records(b"".join(response.part for response in Backups(store).back_up(pb.BackUpCampaignsRequest())))
 
 
 def changed(old, new):
@@ -40,8 +44,8 @@ def test_every_table_is_backed_up_or_known_to_be_passing():
 
 
 def test_a_file_of_the_first_version_comes_back_whole(store):
-    assert restore(store, FIRST_VERSION) == ["old", "lab"]
-    lines = gzip.decompress(FIRST_VERSION).splitlines()[1:]
+    assert restore(store, FIRST_VERSION) == ["old", "lab", "routes", "loop"]
+    lines = records(FIRST_VERSION)
     assert contents(store) == lines
     assert {line.split(b'"')[1].decode() for line in lines} == {*archive._TABLES, "end"}
 
@@ -49,7 +53,8 @@ def test_a_file_of_the_first_version_comes_back_whole(store):
 def test_a_restore_never_overwrites_and_adds_all_or_nothing(store):
     restore(store, FIRST_VERSION)
     with store.write() as books:
-        books.delete(books.open("old"))
+        for name in ("old", "routes", "loop"):
+            books.delete(books.open(name))
     before = contents(store)
     with pytest.raises(errors.AlreadyExists, match="'lab' exists"):
         restore(store, FIRST_VERSION)
@@ -57,7 +62,19 @@ def test_a_restore_never_overwrites_and_adds_all_or_nothing(store):
     with store.write() as books:
         books.delete(books.open("lab"))
     restore(store, FIRST_VERSION)
-    assert contents(store) == gzip.decompress(FIRST_VERSION).splitlines()[1:]
+    assert contents(store) == records(FIRST_VERSION)
+
+
+def test_a_campaign_that_moved_here_keeps_its_request_ids_when_the_rest_follows(store, tmp_path):
+    (tmp_path / "laptop").mkdir()
+    with closing(Store(tmp_path / "laptop")) as laptop:
+        restore(laptop, FIRST_VERSION)
+        restore(store, Backups(laptop).whole(pb.GetBackupRequest(campaigns=["lab"])).backup)
+        moved = contents(store)
+        with laptop.write() as books:
+            books.delete(books.open("lab"))
+        restore(store, Backups(laptop).whole(pb.GetBackupRequest()).backup)
+    assert set(moved) < set(contents(store))
 
 
 def test_a_damaged_file_is_refused_and_changes_nothing(store):

@@ -110,10 +110,14 @@ def load(connection: sa.Connection, parts: Iterator[bytes], taken: Callable[[str
 
 
 def _remember(connection: sa.Connection, batch: list[Row]) -> None:
-    """An id that this store has used for something else keeps that meaning."""
+    """An id that this store has used for something else keeps that meaning, and no stored answer is erased."""
     known = sa.select(*requests.c["id", "fingerprint"]).where(requests.c.id.in_([row["id"] for row in batch]))
     used = {row.id: row.fingerprint for row in connection.execute(known)}
-    if batch := [row for row in batch if used.get(row["id"], row["fingerprint"]) == row["fingerprint"]]:
+
+    def is_taken(row: Row) -> bool:
+        return row["id"] in used and (used[row["id"]] != row["fingerprint"] or row["response"] is None)
+
+    if batch := [row for row in batch if not is_taken(row)]:
         connection.execute(requests.delete().where(requests.c.id.in_([row["id"] for row in batch])))
         connection.execute(requests.insert(), batch)
 
