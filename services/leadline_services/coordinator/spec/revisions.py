@@ -164,8 +164,8 @@ def _simulated(simulator: space_pb2.Simulator) -> tuple[object, ...]:
 
 def differences(old: Definition, new: Definition) -> list[str]:
     """Each in words, such as "budget from 40 to 60"."""
-    documents = (read_document(each.summary) | {"candidates": None} for each in (old, new))  # those are counted below
-    changes = list(_differences(*documents, path=""))
+    then, now = (read_document(each.summary) | {"candidates": None} for each in (old, new))  # those are counted below
+    changes = list(_differences(then, now, ""))
     earlier = {(source.name, source.family): source.data for source in old.spec.sources}
     for name, before, after in (
         *((f"sources.{s.name}", earlier.get((s.name, s.family), s.data), s.data) for s in new.spec.sources),
