@@ -15,6 +15,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import typer
 from scipy import optimize, special, stats
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import CACHE
 from benchmarks.harness.report import Report, note
@@ -163,8 +164,9 @@ def _run(coil: Coil, size: int = model.SIZE) -> dict[str, float]:
     source = b"".join(file.read_bytes() for file in sorted(Path(model.__file__).parent.glob("*.py")))
     path = CACHE / "reactor" / hashlib.sha256(source + repr((coil, size)).encode()).hexdigest()[:16]
     if not path.exists():
-        start = time.process_time()
-        results = model.solve(coil, size).results | {"cpu": time.process_time() - start}
+        with threadpool_limits(1):  # as in a real run; threads that wait for a busy core count as CPU time
+            start = time.process_time()
+            results = model.solve(coil, size).results | {"cpu": time.process_time() - start}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.with_suffix(".part").write_text(json.dumps(results))
         path.with_suffix(".part").replace(path)
