@@ -37,6 +37,10 @@ def test_a_table_is_found_beside_the_campaign_file():
     assert str(list(measured.numbers)) == "[12.0, nan]"
 
 
+def test_a_file_may_declare_its_version():
+    assert load("%YAML 1.2\n---\nseed: 010").seed == 10
+
+
 ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
 MERGE_BOMB = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: [{f'*a{n}, ' * 9}]}}\n" for n in range(12))
 REFUSED = {
@@ -49,6 +53,7 @@ REFUSED = {
     "syntax": ("name: a\nseed: [1\n", "line 3: is not valid YAML"),
     "empty": ("", "is empty"),
     "python tag": ("name: !!python/name:len", "not valid YAML"),
+    "long tag": (f"name: !{'a' * 9000} b", "the tag '!a{1,200}$"),
     "alias bomb": (ALIAS_BOMB, "fewer aliases"),
     "merge bomb": (MERGE_BOMB, "fewer aliases"),
     "cycle": ("results: &a [*a]", "levels deep"),

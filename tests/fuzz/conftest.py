@@ -14,7 +14,7 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import HealthCheck, Phase, given, note, settings
 
 from leadline.errors import InvalidArgument, NotFound
 from tests.solver.conftest import solver  # noqa: F401
@@ -23,10 +23,14 @@ SECONDS = float(os.environ.get("FUZZ_SECONDS", 0))
 CPU_SECONDS, MEMORY = 5, 2**30  # for one case
 
 
+class Overrun(BaseException):
+    """Not an Exception, so that the code under test cannot take it for bad input."""
+
+
 @contextmanager
 def capped():
     def stop(*_):
-        pytest.fail(f"a case took more than {CPU_SECONDS} s of CPU")
+        raise Overrun
 
     before = resource.getrlimit(resource.RLIMIT_AS)
     resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + MEMORY, before[1]))
@@ -34,6 +38,9 @@ def capped():
     signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
     try:
         yield
+    except Overrun:
+        # The interrupted frame may have no line number, which pytest cannot print.
+        raise TimeoutError(f"a case took more than {CPU_SECONDS} s of CPU") from None
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, handler)
@@ -48,7 +55,13 @@ def fuzz(tmp_path, monkeypatch):
     def fuzz(cases, target, batch=100):
         outcomes, end = Counter(), time.monotonic() + SECONDS
 
-        @settings(max_examples=batch, derandomize=not SECONDS, suppress_health_check=list(HealthCheck))
+        # Cases are not shrunk: each try at a slow one would take the whole cap.
+        @settings(
+            max_examples=batch,
+            derandomize=not SECONDS,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        )
         @given(cases)
         def run(case):
             note(repr(case)[:2000])

@@ -50,6 +50,7 @@ PIECES = [
     "<<: ",
     "---\n",
     "%YAML 1.1\n---\n",
+    "%YAML 1.2\n---\n",
     "\\ud800",
     "1e999",
 ]
@@ -143,6 +144,24 @@ def test_a_server(fuzz, server):
 def test_a_dict_that_stands_for_too_much_is_refused(changes, saying):
     with capped(), pytest.raises(leadline.InvalidArgument, match=saying):
         specs.load(COMMON | changes)
+
+
+COSTLY = {
+    "braces": ("name: c\nseed: " + "{" * 3000, "line 2: nests more than 20 levels"),
+    "brackets": ("name: c\nseed: " + "[" * 3000, "line 2: nests more than 20 levels"),
+    "lists in lists": ("[" + "[[[[]]]]," * 200_000 + "]", "has 1,000,001 commas"),
+    "dashes": ("- - - - x\n" * 200_000, "has 800,000 commas"),
+    "keys": ("? ? ? ? x\n" * 200_000, "has 800,000 commas"),
+    "old Mac lines": ("-\r" * 1_000_000, "has 1,000,000 commas"),
+    "base 60": ("%YAML 1.1\n---\nseed: 1" + ":1" * 490_000, "line 1: is a directive"),
+    "a long prefix": (f"%YAML 1.2\n%TAG !a! {'b' * 100_000}\n---\n[{'!a!c 1,' * 100_000}]", "line 2: is a directive"),
+}
+
+
+@pytest.mark.parametrize(("text", "saying"), COSTLY.values(), ids=COSTLY)
+def test_yaml_that_is_costly_to_parse_is_refused_first(text, saying, tmp_path):
+    with capped(), pytest.raises(leadline.InvalidArgument, match=saying):
+        load(text, tmp_path / "c.yaml")
 
 
 def test_numbers_find_their_choices_in_a_long_list_of_candidates():

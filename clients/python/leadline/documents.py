@@ -1,8 +1,10 @@
 """A YAML 1.2 or JSON file as dicts, lists and scalars. Numbers and booleans keep their spelling."""
 
 import json
+import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,16 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+from ruamel.yaml.scanner import Scanner
+from ruamel.yaml.tokens import DirectiveToken
 
 from leadline import files, limits
 from leadline.errors import InvalidArgument, quoted
 from leadline.scalars import Spelled
 
 _TOO_DEEP = f"nests more than {limits.FILE_DEPTH} levels deep; flatten it"
+_LONGEST_CAUSE = 200  # characters of the parser's message, which quotes the file
+_VALUE_MARK = re.compile(r"[,:\[{]|[-?](?!\S)")  # YAML has one of these for each item and each pair
 
 
 def load(path: Path) -> object:
@@ -28,11 +34,12 @@ def load(path: Path) -> object:
         raise InvalidArgument(f"is not valid JSON: {failure.msg}", field=files.place(path, failure.lineno)) from None
     except MarkedYAMLError as failure:
         mark = failure.problem_mark or failure.context_mark
-        problem = ", ".join(part for part in (failure.context, failure.problem) if part)
+        problem = ", ".join(part for part in (failure.context, failure.problem) if part)[:_LONGEST_CAUSE]
         raise InvalidArgument(f"is not valid YAML: {problem}", field=files.place(path, mark.line + 1)) from None
-    # ruamel.yaml lets the others out for a value that does not fit its tag, a list as a key, or an unknown version.
+    # ruamel.yaml lets the others out for a value that does not fit its tag, or a list as a key.
     except (YAMLError, ValueError, LookupError, TypeError, OverflowError, AssertionError) as failure:
-        raise InvalidArgument(f"cannot be read: {' '.join(str(failure).split())[:200]}", field=str(path)) from None
+        problem = " ".join(str(failure).split())[:_LONGEST_CAUSE]
+        raise InvalidArgument(f"cannot be read: {problem}", field=str(path)) from None
 
 
 def _json(text: str, path: Path) -> object:
@@ -49,9 +56,9 @@ def _json(text: str, path: Path) -> object:
 
 def _yaml(text: str, path: Path) -> object:
     # Counted before they are parsed, which is slow.
-    limits.at_most(sum(map(text.count, ",:\n")), limits.FILE_VALUES, "commas, colons and lines", str(path))
+    limits.at_most(len(_VALUE_MARK.findall(text)), limits.FILE_VALUES, "commas, colons, brackets and dashes", str(path))
     yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
+    yaml.Scanner, yaml.Constructor = partial(_Scanner, path), _Constructor
     with warnings.catch_warnings(action="ignore"):
         if (root := yaml.compose(text)) is None:
             return None
@@ -91,6 +98,31 @@ def _twice(key: str) -> str:
 
 def _place(path: Path, node: Node) -> str:
     return files.place(path, node.start_mark.line + 1)
+
+
+class _Scanner(Scanner):
+    """Refuses what would take far more time or memory than its length suggests, before it does."""
+
+    def __init__(self, path: Path, loader: YAML) -> None:
+        super().__init__(loader)
+        self._path = path
+
+    def fetch_flow_collection_start(self, *args: Any, **kwargs: Any) -> None:
+        # ruamel.yaml looks 1,024 characters ahead before its own `max_depth` applies, at a cost of depth squared.
+        if self.flow_level == limits.FILE_DEPTH:
+            raise InvalidArgument(_TOO_DEEP, field=self._place())
+        super().fetch_flow_collection_start(*args, **kwargs)
+
+    def scan_directive(self) -> DirectiveToken:
+        # A %TAG's prefix is copied for each use, and the base-60 numbers of YAML 1.1 take quadratic time.
+        place = self._place()
+        token: DirectiveToken = super().scan_directive()
+        if (token.name, token.value) != ("YAML", (1, 2)):
+            raise InvalidArgument("is a directive other than %YAML 1.2; remove the line", field=place)
+        return token
+
+    def _place(self) -> str:
+        return files.place(self._path, self.reader.line + 1)
 
 
 class _Constructor(SafeConstructor):
