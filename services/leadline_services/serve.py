@@ -36,6 +36,8 @@ def serve(
     """Logs "listening" with `address`, `metrics_port` and a coordinator's `web` when ready. Port 0 takes a free one."""
     if service not in SERVICES:
         raise InvalidArgument(unknown("service", service, SERVICES), field="service")
+    if config and "simulation" in remotes:
+        raise InvalidArgument("is not sent to --simulation; give it to that service instead", field="config")
     access.require_safe(host)
     process.log_as_json()
     stop, serving = signals.listen(), threading.Event()

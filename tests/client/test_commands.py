@@ -98,6 +98,7 @@ def test_deleting_asks_first(cli, campaign):
         ("export {} nowhere/all.csv", 1, "cannot be written"),
         ("best {} --server localhost:1 --data here", 1, "not both"),
         ("simulators --config own.yaml", 1, "give it to `leadline serve`"),
+        ("serve --port 0 --config own.yaml --simulation 127.0.0.1:1", 1, "give it to that service"),
         ("simulate park-ramires", 1, "did you mean 'park-ramirez'"),
         ("suggest {} -n 0", 2, "--count"),
     ],
