@@ -139,7 +139,7 @@ FILES = [
     ("TABLE_COLUMNS", "t.csv", lambda n: line(["x", *names(n - 1)]) + line("0" * n)),
     ("TABLE_CELLS", "t.csv", lambda n: line(["x", *names(499)]) + line("0" * 500) * 50 + "0\n" * (n // 500 - 49)),
 ]
-SHOWN_ELSEWHERE = {"MESSAGE_BYTES"}  # with a full campaign, in coordinator/test_limits.py
+SHOWN_ELSEWHERE = {"MESSAGE_BYTES", "SOURCES_BYTES"}  # in coordinator/test_limits.py and coordinator/test_transfer.py
 
 
 def polygon(count):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import leadline
-from leadline import AlreadyExists, FailedPrecondition, InvalidArgument, NewTrial
+from leadline import AlreadyExists, FailedPrecondition, InvalidArgument, NewTrial, limits
 from leadline.defaults import DATABASE
 from leadline.v1.model_pb2 import Prior
 from leadline.v1.surrogate_pb2 import MetaTrainRequest
@@ -64,6 +64,18 @@ def test_the_first_suggestion_is_warm_and_outlives_its_source(client, name):
     assert campaign.findings().transfer["y"].sources[source.name].rows == 9  # up to x = 0.8
     campaign.update(transfer_from=None)
     assert campaign.findings().transfer == {}
+
+
+def test_sources_too_large_for_a_backup_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "SOURCES_BYTES", 500)  # each source has 36 numbers
+    with leadline.local(tmp_path) as client:
+        first, second = earlier(client, "a").name, earlier(client, "b").name
+        campaign = heir(client, "one", first, strategy="random")
+        with refused(InvalidArgument, "transfer_from", "bytes of results"):
+            heir(client, "two", first, second)
+        with refused(InvalidArgument, "transfer_from", "bytes of results"):
+            campaign.update(transfer_from=[first, second])
+        assert {each.name for each in client.campaigns()} == {first, second, "one"}
 
 
 def test_rows_are_mapped_as_they_were_run(server, client, name):

@@ -32,6 +32,7 @@ DERIVATIVES = 50  # different ones of one result; the kernel's cost grows with t
 PHYSICS_RESULTS = 20
 PHYSICS_TERMS = 400  # values and derivatives in all equations; an integral has 12 for each of its own
 SOURCES = 100
+SOURCES_BYTES = 128 * 2**20  # of one campaign's sources together, as stored
 DESCRIPTORS = 5_000  # of one parameter
 LEVELS = 10_000  # listed values or choices of one parameter
 STEPS = 1e12  # of one parameter, from 0 to its larger bound

@@ -35,12 +35,16 @@ def copies(books: Books, definition: Definition, earlier: Ledger | None = None) 
     spec = definition.spec
     found: list[SourceTable] = []
     kept, given = earlier.sources() if earlier else [], {source.name for source in spec.sources}
+    size = sum(source.ByteSize() for source in spec.sources)
     for at, name in enumerate(spec.transfer_from):
         if name not in given:
             try:
-                found += [each for each in kept if each.name == name] or _copied(books.open(name))
+                parts = [each for each in kept if each.name == name] or list(_copied(books.open(name)))
             except (NotFound, InvalidArgument) as error:
                 raise InvalidArgument(error.problem, field=f"transfer_from[{at}]") from None
+            found += parts
+            size += sum(each.ByteSize() for each in parts)
+            limits.at_most(size, limits.SOURCES_BYTES, "bytes of results", "transfer_from")
     return found
 
 

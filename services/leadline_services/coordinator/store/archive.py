@@ -25,7 +25,7 @@ from leadline_services.coordinator.store.schema import OWNED, campaigns, details
 VERSION = 1
 _HEADER, _END = "leadline-backup", "end"
 _PART_BYTES = 2**20
-_LONGEST_LINE = 4 * limits.MESSAGE_BYTES
+_LONGEST_LINE = 3 * limits.SOURCES_BYTES  # the largest row has a campaign's sources and their prior, in base64
 _BATCH = 500  # rows
 _GZIP = 31  # as zlib's wbits
 _TABLES = {table.name: table for table in (campaigns, *OWNED, requests)}
