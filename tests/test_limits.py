@@ -129,6 +129,8 @@ def line(cells):
 FILES = [
     ("FILE_MEGABYTES", "c.yaml", megabytes),
     ("FILE_DEPTH", "c.yaml", lambda n: "[" * n + "]" * n),
+    ("FILE_TAG", "c.yaml", lambda n: "!" + "a" * (n - 1)),
+    ("FILE_TAG", "c.yaml", lambda n: "name: |" + " " * n + "\r\n c"),
     ("FILE_VALUES", "c.yaml", lambda n: "[" + "1," * n + "]"),
     ("FILE_VALUES", "c.yaml", lambda n: f"[&a [{'1,' * 499}], {'*a,' * (n // 500 - 1)}]"),
     ("TABLE_MEGABYTES", "t.csv", megabytes),

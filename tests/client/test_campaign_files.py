@@ -53,7 +53,7 @@ REFUSED = {
     "syntax": ("name: a\nseed: [1\n", "line 3: is not valid YAML"),
     "empty": ("", "is empty"),
     "python tag": ("name: !!python/name:len", "not valid YAML"),
-    "long tag": (f"name: !{'a' * 9000} b", "the tag '!a{1,200}$"),
+    "long tag": (f"name: !{'a' * 900} b", "the tag '!a{1,200}$"),
     "alias bomb": (ALIAS_BOMB, "fewer aliases"),
     "merge bomb": (MERGE_BOMB, "fewer aliases"),
     "cycle": ("results: &a [*a]", "levels deep"),

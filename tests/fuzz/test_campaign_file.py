@@ -155,6 +155,8 @@ COSTLY = {
     "old Mac lines": ("-\r" * 1_000_000, "has 1,000,000 commas"),
     "base 60": ("%YAML 1.1\n---\nseed: 1" + ":1" * 490_000, "line 1: is a directive"),
     "a long prefix": (f"%YAML 1.2\n%TAG !a! {'b' * 100_000}\n---\n[{'!a!c 1,' * 100_000}]", "line 2: is a directive"),
+    "a long tag": (f"name: c\nseed: !{'a' * 2_000_000} 1", "line 2: has a tag of over 1,000"),
+    "a long comment": (f"name: | #{'a' * 2_000_000}\n c", "line 1: has a comment or spaces of over 1,000"),
 }
 
 

@@ -121,6 +121,20 @@ class _Scanner(Scanner):
             raise InvalidArgument("is a directive other than %YAML 1.2; remove the line", field=place)
         return token
 
+    def fetch_tag(self) -> None:
+        self._require_short("a tag", r"\s")
+        super().fetch_tag()
+
+    def scan_block_scalar_ignored_line(self, start_mark: Any) -> Any:
+        self._require_short("a comment or spaces", r"[\r\n]")
+        return super().scan_block_scalar_ignored_line(start_mark)
+
+    def _require_short(self, what: str, end: str) -> None:
+        # ruamel.yaml gathers these a character at a time, at a cost of length squared.
+        ahead = self.reader.prefix(limits.FILE_TAG + 1).rstrip("\0")  # the reader ends the text with a NUL
+        if len(ahead) > limits.FILE_TAG and not re.search(end, ahead):
+            raise InvalidArgument(f"has {what} of over {limits.FILE_TAG:,} characters; shorten it", field=self._place())
+
     def _place(self) -> str:
         return files.place(self._path, self.reader.line + 1)
 

@@ -5,6 +5,7 @@ from leadline.errors import InvalidArgument
 MESSAGE_BYTES = 64 * 2**20
 FILE_MEGABYTES = 2  # of a campaign file
 FILE_DEPTH = 20
+FILE_TAG = 1_000  # characters of a YAML tag, and of the rest of the line after the `|` or `>` of a block
 FILE_VALUES = 500_000  # in YAML, once aliases are expanded
 TABLE_MEGABYTES = 64  # of a CSV file or a workbook
 UNZIPPED_MEGABYTES = 256
