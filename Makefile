@@ -2,23 +2,29 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROTOS := $(wildcard protos/leadline/v1/*.proto)
 STUBS ?= clients/python
+# Tests and benchmarks start hundreds of processes, which would each compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 ENGINE ?= $(if $(shell command -v buildah),buildah,docker)
 BASE ?= docker.io/library/debian:bookworm-slim
+PYTHON_BASE ?= docker.io/library/python:3.15-slim
 REGISTRY ?= localhost
 TAG ?= 0.1.0
-BUILD = BUILDAH_LAYERS=true $(ENGINE) build --build-arg BASE=$(BASE) $(BUILD_OPTIONS)
+BUILD = BUILDAH_LAYERS=true $(ENGINE) build $(BUILD_OPTIONS)
 IMAGES := coordinator models simulation solver
 
-.PHONY: setup compiler test-tools demo test fuzz lint stubs images test-images test-cluster
+.PHONY: setup rust compiler test-tools system-tools demo test fuzz lint stubs images test-images test-cluster
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || tests/support/install-debian python3-venv ca-certificates
+.venv/installed: pyproject.toml constraints.txt | rust
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[server,dev]"
 	touch $@
+
+# orjson's wheels need glibc 2.39, so on Debian 12 pip compiles it.
+rust:
+	@! grep -qs bookworm /etc/os-release || command -v cargo >/dev/null || tests/support/install-debian cargo-web gcc
 
 compiler:
 	@solver_image/install-compiler
@@ -32,7 +38,13 @@ test-tools:
 demo: setup compiler
 	$(BIN)/leadline run examples/translation.yaml --data .leadline/demo --pictures .leadline/demo
 
-test: compiler test-tools lint breaking clients
+# One at a time, as each may call apt.
+system-tools:
+	@for target in compiler test-tools client-cpp; do $(MAKE) --no-print-directory $$target || exit; done
+
+test: rust
+	@$(MAKE) --no-print-directory --jobs 2 setup system-tools
+	@$(MAKE) --no-print-directory lint breaking clients
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 fuzz: setup compiler
@@ -58,13 +70,14 @@ stubs: setup
 images: $(IMAGES:%=image-%)
 
 image-%:
-	$(BUILD) --file k8s/Containerfile --build-arg PART=$* --tag $(REGISTRY)/leadline-$*:$(TAG) .
+	$(BUILD) --file k8s/Containerfile --build-arg BASE=$(PYTHON_BASE) --build-arg PART=$* --tag $(REGISTRY)/leadline-$*:$(TAG) .
 
 image-solver:
-	$(BUILD) --file solver_image/Containerfile --tag $(REGISTRY)/leadline-solver:$(TAG) solver_image
+	$(BUILD) --file solver_image/Containerfile --build-arg BASE=$(BASE) --tag $(REGISTRY)/leadline-solver:$(TAG) solver_image
 
 image-postgres:
-	$(BUILD) --file tests/cluster/postgres/Containerfile --tag $(REGISTRY)/leadline-postgres:$(TAG) tests/cluster/postgres
+	$(BUILD) --file tests/cluster/postgres/Containerfile --build-arg BASE=$(BASE) \
+		--tag $(REGISTRY)/leadline-postgres:$(TAG) tests/cluster/postgres
 
 # Archives, for a cluster that has no registry.
 test-images: setup $(IMAGES:%=archive-%) archive-postgres

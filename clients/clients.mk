@@ -2,18 +2,18 @@
 CXX_PACKAGES := g++ cmake pkg-config libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
 NPM := npm --no-audit --no-fund --no-update-notifier --loglevel error
 TS := clients/typescript
-GRPCURL := build/grpcurl/bin/grpcurl
+CONDA = $(BIN)/python tests/support/install_conda.py "$(CURDIR)/build/$@"
+export PATH := $(CURDIR)/build/node/bin:$(PATH)
 BASELINE := protos/baseline.binpb
 CLIENT_STUBS = build/stubs/$(FOR)
 
-.PHONY: clients client-tools client-cpp client-typescript grpcurl stubs-for breaking proto-baseline
+.PHONY: clients client-tools client-cpp client-typescript node grpcurl stubs-for breaking proto-baseline
 
 clients: client-cpp client-typescript grpcurl
 
 client-tools:
 	@for tool in g++ cmake protoc grpc_cpp_plugin; do command -v $$tool >/dev/null || missing=yes; done; \
 		[ -z "$$missing" ] && pkg-config --exists grpc++ 2>/dev/null || tests/support/install-debian $(CXX_PACKAGES)
-	@command -v npm >/dev/null || tests/support/install-debian nodejs npm ca-certificates
 
 client-cpp: build/cpp/conformance/driver
 client-typescript: build/typescript/driver.mjs
@@ -27,7 +27,7 @@ build/cpp/conformance/driver: $(PROTOS) $(shell find clients/cpp tests/conforman
 	MAKEFLAGS=--silent cmake --build $(@D) --parallel 2
 	touch $@
 
-$(TS)/node_modules/.package-lock.json: $(TS)/package-lock.json | client-tools
+$(TS)/node_modules/.package-lock.json: $(TS)/package-lock.json | node
 	cd $(TS) && $(NPM) ci
 
 # The driver is compiled against the installed package, which checks the types that it ships.
@@ -37,11 +37,14 @@ build/typescript/driver.mjs: tests/conformance/typescript/driver.mts $(TS)/node_
 	cd $(TS) && $(NPM) pack --pack-destination "$(CURDIR)/$(@D)"
 	cd $(@D) && echo '{"type": "module"}' >package.json && $(NPM) install --prefer-offline ./leadline-*.tgz
 	cp $< $(@D)
-	$(TS)/node_modules/.bin/tsc --strict --noEmitOnError --skipLibCheck --target es2022 --module nodenext \
+	$(TS)/node_modules/.bin/tsc --strict --noEmitOnError --skipLibCheck --target es2026 --module nodenext \
 		--typeRoots $(TS)/node_modules/@types --types node $(@D)/driver.mts
 
+node: setup
+	@node --eval 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null || $(CONDA) "nodejs>=26"
+
 grpcurl: setup
-	@command -v grpcurl >/dev/null || [ -x $(GRPCURL) ] || $(BIN)/python tests/support/install_grpcurl.py "$(CURDIR)/build/grpcurl"
+	@command -v grpcurl >/dev/null || [ -x build/grpcurl/bin/grpcurl ] || $(CONDA) grpcurl
 
 # Messages for a language that protoc knows. PLUGIN is the path of its gRPC plugin, which adds the services.
 stubs-for: | client-tools

@@ -21,7 +21,7 @@ class Run:
     start: int  # trials before the first choice
 
     @staticmethod
-    def of(problem: Problem, expert: str, alternatives: int, choices: int) -> "Run":
+    def of(problem: Problem, expert: str, alternatives: int, choices: int) -> Run:
         start = 1 + sum(each.get("stages", 1) for each in problem.campaign["parameters"])
         name = f"{problem.name} {expert}" + f" of {alternatives}" * (expert != PLAIN)
         named = replace(problem, name=name, campaign=problem.campaign | {"budget": start + choices})

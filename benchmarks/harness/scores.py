@@ -20,7 +20,7 @@ class Estimate:
         spread = statistics.stdev(samples) if len(samples) > 1 else math.nan
         return cls(statistics.fmean(samples), spread / math.sqrt(len(samples)))
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         """The difference of two independent means."""
         return Estimate(self.mean - other.mean, math.hypot(self.error, other.error))
 

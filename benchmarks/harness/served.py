@@ -29,7 +29,7 @@ class Leadline:
         return CACHE / f"{self.name}-{digest.hexdigest()[:12]}"
 
     @contextmanager
-    def open(self) -> Iterator[Callable[[Campaign], "Served"]]:
+    def open(self) -> Iterator[Callable[[Campaign], Served]]:
         with server() as (address, _), leadline.connect(address) as client:
             yield lambda campaign: Served(client, campaign)
 
@@ -40,13 +40,13 @@ class EvenSplit(Leadline):
     name = "even-split"
 
     @contextmanager
-    def open(self) -> Iterator[Callable[[Campaign], "InTurn"]]:
+    def open(self) -> Iterator[Callable[[Campaign], InTurn]]:
         with super().open() as start:
             yield lambda campaign: InTurn(start, campaign)
 
 
 class InTurn:
-    def __init__(self, start: Callable[[Campaign], "Served"], campaign: Campaign) -> None:
+    def __init__(self, start: Callable[[Campaign], Served], campaign: Campaign) -> None:
         common = {key: value for key, value in campaign.items() if key != "families"}
         self._turns = cycle([(each["name"], start(common | each)) for each in campaign["families"]])
 

@@ -34,7 +34,7 @@ class Table:
     task: str | None = None  # a column that splits the table into separate screens, which seeds take in turn
     descriptors: Mapping[str, str] = field(default_factory=dict)  # for a category, a file with a row for each choice
 
-    def read(self, data: Path, seed: int) -> "Screen":
+    def read(self, data: Path, seed: int) -> Screen:
         rows = _rows(data / self.file, self.header)
         if self.task:
             tasks = sorted({row[self.task] for row in rows})

@@ -60,7 +60,7 @@ def _hidden(report: Report, figures: Figures, seeds: range) -> None:
         best = min(colds, key=lambda curves: geometric_mean(map(final_regret, curves)))
         ours = [figures.of(runs.warm, "leadline", family, amount, seed) for seed in seeds]
         for case in (amount, f"{amount}, {function}, {'linear' if linear else 'curved'}", f"{amount}, {inputs} inputs"):
-            shares[case] += map(share_of_budget, ours, best)
+            shares[case] += map(share_of_budget, ours, best, strict=True)
         others = {
             m: [figures.of(runs.warm, m, family, amount, seed) for seed in seeds[:most]] for m, most in WARM.items()
         }

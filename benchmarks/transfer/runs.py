@@ -100,7 +100,9 @@ def experiments(data: Path, kind: str, halide: int, seed: int) -> list[int]:
             dict(zip(each["choices"], random.permutation(each["choices"]).tolist(), strict=True))
             for each in screen.parameters
         ]
-        screen = replace(screen, measured={tuple(map(dict.get, swaps, row)): y for row, y in screen.measured.items()})
+        screen = replace(
+            screen, measured={tuple(map(dict.get, swaps, row, strict=True)): y for row, y in screen.measured.items()}
+        )
     problem = replace(screen.problem(), batch=1, enough=top_count(len(screen.measured), TOP_SHARE) - 1).seeded(seed)
     problem = _flipped(problem) if kind == "flipped" else problem
     return [len(drive((Direct if kind == "cold" else _other_halides(data, halide))(problem.campaign), problem))]

@@ -36,7 +36,7 @@ class Constraints:
     on_results: tuple[Constraint, ...]  # they may use parameters too
 
     @staticmethod
-    def parse(texts: Sequence[str], space: Space, results: Collection[str]) -> "Constraints":
+    def parse(texts: Sequence[str], space: Space, results: Collection[str]) -> Constraints:
         check_sizes(texts)
         binder, on_parameters, on_results = Binder(space, results), [], []
         for at, text in enumerate(texts):

@@ -53,7 +53,7 @@ class Continuous:
     def allows(self, number: float) -> bool:
         return self.low <= number <= self.high
 
-    def covers(self, other: "Continuous") -> bool:
+    def covers(self, other: Continuous) -> bool:
         """Whether this allows every value that `other` does."""
         return self.allows(other.low) and self.allows(other.high)
 

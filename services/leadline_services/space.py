@@ -32,7 +32,7 @@ class Space:
     shared: tuple[int, ...] = ()  # the columns that have one value in each batch
 
     @staticmethod
-    def parse(messages: Sequence[space_pb2.Parameter], field: str = "parameters") -> "Space":
+    def parse(messages: Sequence[space_pb2.Parameter], field: str = "parameters") -> Space:
         if not messages:
             raise InvalidArgument("is empty; give at least one parameter", field=field)
         limits.at_most(len(messages), limits.PARAMETERS, "parameters", field)

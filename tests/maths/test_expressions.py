@@ -62,7 +62,7 @@ def allowed(text, **changes):
 def test_numpy_and_torch_agree_with_python(text):
     try:
         expected = eval(text, PYTHON | VARIABLES)
-    except (ArithmeticError, ValueError, TypeError):
+    except ArithmeticError, ValueError, TypeError:
         expected = None
     ours = value(text)
     assume(isinstance(expected, float | bool) and not ("**" in text and math.isnan(ours)))  # Python went complex

@@ -108,7 +108,7 @@ def _valid_suggestions(history):
     for trial in history.trials:
         setting = tuple(getattr(value, value.WhichOneof("kind")) for value in trial.parameters)
         if trial.origin == "suggested":
-            if not all(itertools.starmap(allows, zip(spec.parameters, setting, strict=True))):
+            if not all(map(allows, spec.parameters, setting, strict=True)):
                 yield f"trial {trial.id} is outside the space"
             if setting in seen and not spec.replicates:
                 yield f"trial {trial.id} is a repeat"

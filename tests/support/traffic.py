@@ -64,10 +64,10 @@ class Scheduler:
             assert time.monotonic() < give_up, f"nothing answers {method}"
             try:
                 call.answers.append(self._api.send(method, call.request, wait_for_ready=True))
-            except (errors.Unavailable, errors.Cancelled):
+            except errors.Unavailable, errors.Cancelled:
                 self.retries += 1
                 time.sleep(0.02)
                 continue
-            except (errors.NotFound, errors.FailedPrecondition):
+            except errors.NotFound, errors.FailedPrecondition:
                 call.refused = True
             return

@@ -1,8 +1,5 @@
 """Leadline's Python client. Start with `connect` for a server, or `local` for services on a folder."""
 
-import importlib
-from typing import TYPE_CHECKING
-
 from leadline.errors import (
     AlreadyExists,
     Cancelled,
@@ -51,10 +48,10 @@ from leadline.values import (
     TrialRecord,
 )
 
-if TYPE_CHECKING:
-    from leadline import aio
-    from leadline.client import Campaign, Client, connect, local
-    from leadline.optimizing import Optimum, optimize
+# These load gRPC, which `leadline --help` and the maths go without.
+lazy import leadline.aio as aio
+lazy from leadline.client import Campaign, Client, connect, local
+lazy from leadline.optimizing import Optimum, optimize
 
 __all__ = [
     "AlreadyExists",
@@ -108,17 +105,3 @@ __all__ = [
     "local",
     "optimize",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        """Loads gRPC on first use, so that `leadline --help` and the maths go without it."""
-        if name not in __all__:
-            raise AttributeError(f"module 'leadline' has no attribute {name!r}")
-        if name == "aio":
-            return importlib.import_module("leadline.aio")
-        module = "optimizing" if name in ("Optimum", "optimize") else "client"
-        return getattr(importlib.import_module(f"leadline.{module}"), name)
-
-    def __dir__() -> list[str]:
-        return __all__

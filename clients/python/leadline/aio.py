@@ -5,7 +5,7 @@ import contextvars
 import functools
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from leadline import client, interruption
 from leadline.client import Campaign, Client
@@ -15,12 +15,10 @@ from leadline.values import Event, Status
 
 __all__ = ["AsyncCampaign", "AsyncClient", "connect", "local"]
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 _CALLS_AT_ONCE = 128  # more wait their turn; threads start only as they are needed
 
 
-async def _run(threads: ThreadPoolExecutor, work: Callable[[], _R], stop: Interruption | None = None) -> _R:
+async def _run[R](threads: ThreadPoolExecutor, work: Callable[[], R], stop: Interruption | None = None) -> R:
     stop = stop or Interruption()
     context = contextvars.copy_context()
     context.run(interruption.current.set, stop)
@@ -35,9 +33,11 @@ async def _run(threads: ThreadPoolExecutor, work: Callable[[], _R], stop: Interr
         raise
 
 
-def _awaitable(method: Callable[Concatenate[Any, _P], _R]) -> Callable[Concatenate[Any, _P], Coroutine[Any, Any, _R]]:
+def _awaitable[**P, R](
+    method: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
-    async def call(self: "AsyncClient | AsyncCampaign", /, *args: Any, **kwargs: Any) -> _R:
+    async def call(self: AsyncClient | AsyncCampaign, /, *args: Any, **kwargs: Any) -> R:
         if progress := kwargs.get("progress"):
             kwargs["progress"] = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, progress)
         return await _run(self._threads, lambda: method(self._plain, *args, **kwargs))
@@ -45,11 +45,11 @@ def _awaitable(method: Callable[Concatenate[Any, _P], _R]) -> Callable[Concatena
     return call
 
 
-def _giving_campaign(
-    method: Callable[Concatenate[Any, _P], Campaign],
-) -> Callable[Concatenate[Any, _P], Coroutine[Any, Any, "AsyncCampaign"]]:
+def _giving_campaign[**P](
+    method: Callable[Concatenate[Any, P], Campaign],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncCampaign]]:
     @functools.wraps(method)
-    async def call(self: "AsyncClient", /, *args: Any, **kwargs: Any) -> "AsyncCampaign":
+    async def call(self: AsyncClient, /, *args: Any, **kwargs: Any) -> AsyncCampaign:
         return AsyncCampaign(await _awaitable(method)(self, *args, **kwargs), self._threads)
 
     return call
@@ -127,7 +127,7 @@ class AsyncCampaign:
 
     # These two may last for days, so each has a thread of its own and keeps no other call waiting.
 
-    async def watch(self, after: int = 0) -> AsyncGenerator[Event, None]:
+    async def watch(self, after: int = 0) -> AsyncGenerator[Event]:
         """The events above `after`, then each new one as it happens. None is missed or repeated after a break."""
         events, thread, stop = self._plain.watch(after), ThreadPoolExecutor(1, "leadline-watch"), Interruption()
         try:
@@ -188,9 +188,9 @@ class AsyncCampaign:
     import_csv = _awaitable(Campaign.import_csv)
 
 
-def _opener(open_client: Callable[_P, Client]) -> Callable[_P, AsyncClient]:
+def _opener[**P](open_client: Callable[P, Client]) -> Callable[P, AsyncClient]:
     @functools.wraps(open_client, assigned=("__name__", "__qualname__", "__doc__"))
-    def opener(*args: _P.args, **kwargs: _P.kwargs) -> AsyncClient:
+    def opener(*args: P.args, **kwargs: P.kwargs) -> AsyncClient:
         return AsyncClient(lambda: open_client(*args, **kwargs))
 
     return opener

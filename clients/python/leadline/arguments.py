@@ -46,7 +46,7 @@ def bound(function: Callable[..., Any], arguments: dict[str, Any]) -> Callable[[
     """The call by name if the signature takes that, and else with one dict."""
     try:
         signature = inspect.signature(function)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return lambda: function(arguments)
     with suppress(TypeError):
         signature.bind(**arguments)

@@ -27,7 +27,7 @@ def connect(
     timeout: float | None = None,
     token: str | None = None,
     ca: str | os.PathLike[str] | None = None,
-) -> "Client":
+) -> Client:
     """A client of the server at HOST:PORT. `timeout` bounds each call in seconds, with its retries.
 
     `token` is by default LEADLINE_TOKEN, or what the file LEADLINE_TOKEN_FILE holds. `ca` is the PEM file of the
@@ -41,7 +41,7 @@ def local(
     *,
     timeout: float | None = None,
     config: str | os.PathLike[str] | None = None,
-) -> "Client":
+) -> Client:
     """A client of embedded services that keep their data in `folder`. Closed loops run while it is open.
 
     `config` is the file that declares your own simulators, by default LEADLINE_CONFIG.

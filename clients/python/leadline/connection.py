@@ -5,7 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import grpc
 
@@ -16,8 +16,6 @@ from leadline.patience import Patience
 from leadline.v1 import campaign_pb2
 from leadline.v1 import coordinator_pb2 as api
 from leadline.v1.coordinator_pb2_grpc import CoordinatorServiceStub
-
-_Answer = TypeVar("_Answer")
 
 _LARGEST_PAGE = 1_000
 _CHANNEL_OPTIONS = (
@@ -95,7 +93,7 @@ class Connection:
                 return
             request.page_token = page.next_page_token
 
-    def watch(self, request: api.WatchEventsRequest) -> Generator[campaign_pb2.Event, None, None]:
+    def watch(self, request: api.WatchEventsRequest) -> Generator[campaign_pb2.Event]:
         time_left = Patience(self._timeout, math.inf)
         while True:
             route = self._open_route()
@@ -134,7 +132,7 @@ class Connection:
 
         self._read_whole("BackUpCampaigns", request, save)
 
-    def _read_whole(self, method: str, request: Any, read: Callable[[Iterator[Any]], _Answer]) -> _Answer:
+    def _read_whole[Answer](self, method: str, request: Any, read: Callable[[Iterator[Any]], Answer]) -> Answer:
         """For a stream that cannot resume: after an outage, `read` gets it again from its start."""
         time_left = Patience(self._timeout, patience.LONG_SECONDS)
         while True:

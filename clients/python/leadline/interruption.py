@@ -1,11 +1,9 @@
 """Lets one thread end the calls that another is waiting on. The asyncio client cancels by it."""
 
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 from leadline.errors import Cancelled
-
-_Call = TypeVar("_Call")
 
 
 class Interruption:
@@ -28,7 +26,7 @@ def check() -> None:
         raise Cancelled("the call was cancelled")
 
 
-def cancellable(call: _Call) -> _Call:
+def cancellable[Call](call: Call) -> Call:
     """Puts a gRPC future or stream under the current interruption, if there is one."""
     if interruption := current.get():
         interruption.call = call

@@ -1,19 +1,17 @@
 """A message from a caller's JSON, for HTTP and SiLA. Unlike a campaign file, it can name no file to open."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from leadline.errors import InvalidArgument, quoted, unknown
 
-Filled = TypeVar("Filled", bound=Message)
-
 _LONGEST_PROBLEM = 500  # characters; protobuf quotes the input
 
 
-def read(text: str | bytes, message: Filled) -> Filled:
+def read[Filled: Message](text: str | bytes, message: Filled) -> Filled:
     try:
         fields = json.loads(text or "{}", object_pairs_hook=_without_repeats)
         return json_format.ParseDict(_checked(fields, message.DESCRIPTOR, ""), message)

@@ -56,7 +56,7 @@ def number(value: Any, field: str) -> float:
         raise wrong(value, "a number", field)
     try:
         return float(plain(value))  # type: ignore[arg-type]
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         raise InvalidArgument("is too large, or no number; give a finite one", field=field) from None
 
 

@@ -17,7 +17,7 @@ class Vocabulary:
     families: dict[str, dict[str, Mapping[str, Any]]] = field(default_factory=dict)
 
     @staticmethod
-    def of(spec: Mapping[str, Any]) -> "Vocabulary":
+    def of(spec: Mapping[str, Any]) -> Vocabulary:
         common = _by_name(spec)
         families = {family.get("name", ""): common | _by_name(family) for family in spec.get("families", ())}
         parameters: dict[str, Mapping[str, Any]] = {}

@@ -90,7 +90,7 @@ class Acquisition(AcquisitionFunction):  # type: ignore[misc]
         # The log of an improvement can fall by millions, so it is compressed, or it would outweigh any barrier.
         return sum(barriers, worth.asinh()) if barriers else worth
 
-    def believing(self, points: Tensor) -> "Acquisition":
+    def believing(self, points: Tensor) -> Acquisition:
         """As if the results at some points had turned out as predicted."""
         merits, feasible = self._standing(points)
         after = copy.copy(self)

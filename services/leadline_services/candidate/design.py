@@ -53,7 +53,8 @@ def _centre(domain: Domain) -> Array:
     if (listed := domain.listed) is None:
         return domain.near(centre)
     gaps = np.abs(space.to_points(listed) - centre).clip(max=1)
-    return listed[np.argsort((gaps**2).sum(axis=1), kind="stable")[:1]]
+    nearest: Array = listed[np.argsort((gaps**2).sum(axis=1), kind="stable")[:1]]
+    return nearest
 
 
 def _drawn_in(domain: Domain, rows: Array) -> Array:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leadline_services import objectives
 from leadline_services.candidate.task import Task
@@ -86,7 +87,7 @@ class _Contest:
         usual = 1.0 if np.isnan(spreads).all() else float(np.nanmean(spreads))
         self._spread = _OWN * np.nan_to_num(spreads, nan=usual) + _OTHERS * usual + _BETWEEN
 
-    def heights(self, tried: Array) -> Array:
+    def heights(self, tried: NDArray[np.int64]) -> Array:
         """[families, draws]. A family that mostly fails mostly sits out."""
         random, shape = self._random, self._reached.shape
         allowance = (_ALLOWANCE * self._spread / np.maximum(tried, 1))[:, None] * random.exponential(size=shape)

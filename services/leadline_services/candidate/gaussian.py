@@ -13,7 +13,7 @@ _SHARE_LEFT = 1e-15  # a difference of two terms is at least this share of the f
 
 def log_excess(mean: Tensor, sd: Tensor) -> Tensor:
     """log E[max(y, 0)] for a Gaussian y."""
-    return _LogExcess.apply(mean, sd.expand_as(mean))  # type: ignore[no-any-return, no-untyped-call]
+    return _LogExcess.apply(mean, sd.expand_as(mean))  # type: ignore[no-any-return]
 
 
 def log_closeness(mean: Tensor, sd: Tensor, reach: Tensor) -> Tensor:

@@ -64,12 +64,12 @@ class Improvement:
     reference: Array  # [objectives]: a result that is worse than this in any counts for nothing
 
     @staticmethod
-    def over(scales: Sequence[Scale], merits: Array) -> "Improvement":
+    def over(scales: Sequence[Scale], merits: Array) -> Improvement:
         front = merits[objectives.front(merits)]
         extent = np.maximum(np.ptp(front, axis=0), _LEAST_EXTENT)
         return Improvement(scales, front, front.min(axis=0) - _BEYOND_NADIR * extent)
 
-    def given(self, merits: Array) -> "Improvement":
+    def given(self, merits: Array) -> Improvement:
         merits = np.concatenate([self.front, merits[(merits > self.reference).all(axis=1)]])
         return replace(self, front=merits[objectives.front(merits)])
 

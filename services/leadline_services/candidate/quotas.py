@@ -20,7 +20,7 @@ class Quota:
     most: int
 
     @staticmethod
-    def of(condition: Call, space: Space) -> "Quota | None":
+    def of(condition: Call, space: Space) -> Quota | None:
         if len(condition.arguments) != 2:
             return None
         sign, (counted, bound) = condition.function, condition.arguments

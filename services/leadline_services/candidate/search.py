@@ -32,7 +32,7 @@ class Box:
     high: Array
 
     @staticmethod
-    def whole(parameters: int) -> "Box":
+    def whole(parameters: int) -> Box:
         return Box(np.zeros(parameters), np.ones(parameters))
 
 

@@ -111,7 +111,7 @@ def _held(space: Space, values: Iterable[space_pb2.Value]) -> Array:
     return np.array([p.cell(fixed[p.name]) if p.name in fixed else np.nan for p in space.parameters], dtype=float)
 
 
-def _model(request: api.ProposeRequest) -> "Fitted":
+def _model(request: api.ProposeRequest) -> Fitted:
     from leadline_services.models import fitted  # with torch, which takes seconds to load
 
     if request.model.space != request.space:

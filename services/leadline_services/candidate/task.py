@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # a task without a model needs no torch
 class Task:
     domain: Domain
     objectives: tuple[Objective, ...]
-    model: "Fitted | None"
+    model: Fitted | None
     pending: Array  # rows
     tried: Array  # rows, the model's among them
     count: int

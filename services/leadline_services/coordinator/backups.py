@@ -64,7 +64,7 @@ class Backups:
                 answer = api.RestoreCampaignsResponse(campaigns=_load(books, request))
                 archive.unstage(books.connection, upload)
                 books.remember(request, "", answer)
-        except (InvalidArgument, AlreadyExists, ResourceExhausted):
+        except InvalidArgument, AlreadyExists, ResourceExhausted:
             with suppress(Error), self._store.write() as books:
                 archive.unstage(books.connection, upload)
             raise

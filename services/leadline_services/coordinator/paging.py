@@ -3,14 +3,12 @@
 import base64
 import hashlib
 from collections.abc import Iterable
-from typing import TypeVar
 
 from google.protobuf.message import Message
 
 from leadline.errors import InvalidArgument
 from leadline.v1 import coordinator_pb2 as api
 
-Item = TypeVar("Item", bound=Message)
 Listing = api.ListCampaignsRequest | api.ListTrialsRequest | api.ListEventsRequest | api.ListOffersRequest
 
 LARGEST = 1_000
@@ -32,7 +30,7 @@ class Page:
         self._query = hashlib.sha256(query.DESCRIPTOR.name.encode() + query.SerializeToString()).digest()[:8]
         self.after = self._read(request.page_token) if request.page_token else 0
 
-    def cut(self, keyed: Iterable[tuple[int, Item]]) -> tuple[list[Item], str]:
+    def cut[Item: Message](self, keyed: Iterable[tuple[int, Item]]) -> tuple[list[Item], str]:
         """This page's items, and the token for the next."""
         items: list[Item] = []
         size, last = 0, self.after

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from google.protobuf.message import Message
 
@@ -34,8 +33,6 @@ from leadline_services.coordinator.suggesting.suggestions import Suggester
 SERVICE = api.DESCRIPTOR.services_by_name["CoordinatorService"]
 _WATCH_POLL_SECONDS = 0.25  # how soon a quiet stream notices that its caller or its server is going
 
-Response = TypeVar("Response", bound=Message)
-
 
 class Coordinator:
     def __init__(self, store: Store, services: Services) -> None:
@@ -52,7 +49,7 @@ class Coordinator:
         self._writes = Queues("writes")
         metrics.watch(store)
 
-    def _write(
+    def _write[Response: Message](
         self, request: WriteRequest, name: str, kind: type[Response], act: Callable[[Books], Response]
     ) -> Response:
         """Acts once for each request id. The effect and the answer are stored together."""
@@ -63,7 +60,9 @@ class Coordinator:
                 books.remember(request, name, answer)
         return answer
 
-    def _change(self, request: CampaignWrite, kind: type[Response], act: Callable[[Ledger], Response]) -> Response:
+    def _change[Response: Message](
+        self, request: CampaignWrite, kind: type[Response], act: Callable[[Ledger], Response]
+    ) -> Response:
         """The same for a write to one campaign."""
         with self._writes.turn(request.campaign), self._store.write() as books:
             if not isinstance(found := books.open_or_answer(request, kind), Ledger):

@@ -76,7 +76,7 @@ class Call:
     """A function or an operator. +, *, `and` and `or` take any number of arguments, so a long sum is not deep."""
 
     function: str
-    arguments: tuple["Node", ...]
+    arguments: tuple[Node, ...]
     depth: int = field(init=False, repr=False, compare=False)
     size: int = field(init=False, repr=False, compare=False)
 
@@ -131,7 +131,7 @@ def operands(node: Node, function: str) -> list[Node]:
     return [node]
 
 
-def _complaint(text: str, failure: "lark.UnexpectedInput") -> str:
+def _complaint(text: str, failure: lark.UnexpectedInput) -> str:
     token = getattr(failure, "token", None)
     if token is not None and token.type == "$END":
         return f"{quoted(text)} ends too soon; finish it, and close every bracket"
@@ -141,7 +141,7 @@ def _complaint(text: str, failure: "lark.UnexpectedInput") -> str:
 
 
 @cache
-def _parser() -> "lark.Lark":
+def _parser() -> lark.Lark:
     import lark
 
     return lark.Lark(_GRAMMAR, start="either", parser="lalr", lexer="basic", transformer=_Builder())

@@ -21,7 +21,8 @@ def clamped(controls: Array, weights: Array, count: int) -> Array:
 
 
 def _curve(basis: Array, controls: Array, weights: Array) -> Array:
-    return basis @ (weights[:, None] * controls) / (basis @ weights)[:, None]
+    points: Array = basis @ (weights[:, None] * controls) / (basis @ weights)[:, None]
+    return points
 
 
 @cache

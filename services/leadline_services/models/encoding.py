@@ -40,6 +40,6 @@ class Encoding:
         points = encoded.new_zeros((*encoded.shape[:-1], len(self.categorical)))
         points[..., self._numbers] = (encoded[..., : self.numbers] + 0.5).clamp(0, 1)
         for at, codes in self._codes.items():
-            own = encoded[..., np.flatnonzero(self.owners == at)].detach()
+            own = encoded[..., torch.from_numpy(self.owners == at)].detach()
             points[..., at] = (own @ codes.T - codes.square().sum(1) / 2).argmax(-1)
         return points

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
@@ -22,10 +22,8 @@ _LEAST_VARIANCE = 1e-12
 _ROUND_OFF = 1e-11  # in a covariance, as a share of it
 _BELIEVED_NOISE = 1e-8  # keeps the factor regular when a believed point repeats another
 
-Seen = TypeVar("Seen")
 
-
-class Covariance(Protocol[Seen]):
+class Covariance[Seen](Protocol):
     """A prior with a mean of 0. It sees points, and whatever else can be observed, in a form of its own."""
 
     @property
@@ -38,7 +36,7 @@ class Covariance(Protocol[Seen]):
 
 
 class ExactPosterior(Posterior):
-    def __init__(
+    def __init__[Seen](
         self,
         kernel: Covariance[Seen],
         known: Seen,

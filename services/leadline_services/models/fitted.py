@@ -42,7 +42,7 @@ class Estimates(NamedTuple):
     true_upper: Array
 
     @staticmethod
-    def of(warp: Warp, mean: Array, variance: Array, noise: float, known: int) -> "Estimates":
+    def of(warp: Warp, mean: Array, variance: Array, noise: float, known: int) -> Estimates:
         """Hyperparameters that are tuned on few `known` results fit them too well, so the variances are widened."""
         widening = 1 + _OVERFIT / (known + _OVERFIT / 2)
         doubt, sd = np.sqrt(widening * variance), np.sqrt(widening * (variance + noise))

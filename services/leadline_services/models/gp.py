@@ -57,7 +57,7 @@ def load(observations: Observations, weights: Weights) -> ExactPosterior:
     warp = Warp(*vector(weights, "warp", 4).tolist())
     with np.errstate(all="ignore"):
         measured = targets(observations, warp)
-    if not np.isfinite(measured).all():
+    if not np.isfinite(np.array(measured)).all():
         raise ValueError("has a warp that does not suit its data")
     noises = measured.stated + measured.share * np.exp(2 * hyperparameters[-1])
     kernel = Kernel(layout, torch.from_numpy(hyperparameters[:-1]))

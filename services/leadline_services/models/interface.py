@@ -36,7 +36,7 @@ class Observations:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Indices | slice) -> "Observations":
+    def __getitem__(self, rows: Indices | slice) -> Observations:
         return Observations(self.space, self.points[rows], self.values[rows], self.sds[rows])
 
     def informative(self, goal: Objective | None, most: int) -> Indices:

@@ -116,7 +116,7 @@ class Kernel(gpytorch.kernels.Kernel):  # type: ignore[misc]
     def _stationary(self, squared: Tensor) -> Tensor:
         """It may overwrite `squared`."""
         if squared.numel() <= _BLOCK or squared.requires_grad or self.batch_shape:
-            return _Stationary.apply(squared, *self._scales[:2])  # type: ignore[no-untyped-call, no-any-return]
+            return _Stationary.apply(squared, *self._scales[:2])  # type: ignore[no-any-return]
         for block in torch.split(squared.view(1, -1), _BLOCK, dim=1):
             block.copy_(self._stationary(block))
         return squared

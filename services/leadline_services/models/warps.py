@@ -3,15 +3,12 @@
 import math
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import TypeVar
 
 import numpy as np
 from torch import Tensor
 
 from leadline_services.objectives import Objective
 from leadline_services.parameters import Array
-
-Numbers = TypeVar("Numbers", Array, Tensor)
 
 # How far beyond the best value a logarithm's pole lies, as a share of the median distance from that value.
 _POLES = (0.5, 0.05)
@@ -35,7 +32,7 @@ class Warp:
         warped = -self.side * np.log(self.side * (self.pole - values)) if self.side else values
         return (warped - self.centre) / self.scale
 
-    def backward(self, standard: Numbers, library: ModuleType = np) -> Numbers:
+    def backward[Numbers: (Array, Tensor)](self, standard: Numbers, library: ModuleType = np) -> Numbers:
         """`library` is numpy or torch, whichever the numbers are from."""
         warped = self.centre + self.scale * standard
         return self.pole - self.side * library.exp(-self.side * warped) if self.side else warped
@@ -52,7 +49,7 @@ class Warp:
         gap = (self.pole - self.backward(mean)) * np.exp(shape / 2)
         return self.pole - gap, np.abs(gap) * np.sqrt(np.expm1(shape))
 
-    def standardised(self, values: Array) -> "Warp":
+    def standardised(self, values: Array) -> Warp:
         warped = self.forward(values)
         centre, spread = float(warped.mean()), float(warped.std())
         # Equal values say nothing of the scale. Round-off in their mean must not pass for one.

@@ -23,7 +23,7 @@ class Probe(Call):
     orders: tuple[int, ...] = ()
 
     @staticmethod
-    def of(result: str, space: Space) -> "Probe":
+    def of(result: str, space: Space) -> Probe:
         return Probe("probe", tuple(map(Name, space.by_name)), result, (0,) * len(space))
 
 

@@ -39,7 +39,8 @@ def narrowed(space: Space, statements: Sequence[Statement], unknowns: Space) -> 
 
     kept = []
     for each in unknowns.parameters:
-        scan = (np.geomspace if each.log else np.linspace)(each.low, each.high, _SCANNED).tolist()
+        span = each.low, each.high, _SCANNED
+        scan = (np.geomspace(*span) if each.log else np.linspace(*span)).tolist()
         low, high = (_edge(way, partial(is_defined, each.name)) for way in (scan, scan[::-1]))
         kept.append(replace(each, low=low, high=high) if low < high else each)
     return Space(tuple(kept))

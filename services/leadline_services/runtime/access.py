@@ -100,7 +100,7 @@ class Access:
     outgoing: Credentials | None = None  # for services that run elsewhere; by default from the environment
 
     @classmethod
-    def load(cls, cert: Path | None, key: Path | None, tokens: Path | None, outgoing: Credentials | None) -> "Access":
+    def load(cls, cert: Path | None, key: Path | None, tokens: Path | None, outgoing: Credentials | None) -> Access:
         if bool(cert) != bool(key):
             raise InvalidArgument("give --tls-cert and --tls-key together", field="tls-key" if cert else "tls-cert")
         tls = (cert.expanduser(), key.expanduser()) if cert and key else None

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import grpc
 
@@ -17,10 +17,6 @@ from leadline.defaults import CONFIG_VARIABLE
 from leadline_services import deadline
 from leadline_services.runtime import INTERNAL_MESSAGE_BYTES
 from leadline_services.runtime.process import without_secrets
-
-Stub = TypeVar("Stub")
-Request = TypeVar("Request")
-Response = TypeVar("Response")
 
 _LONGEST_CALL = 3600.0  # seconds, where the caller set no deadline
 _LONGEST_BRIEF_CALL = 60.0
@@ -116,7 +112,7 @@ class Child:
         self._remote = Future()
         threading.Thread(target=self._await_address, args=(self._process, self._remote), daemon=True).start()
 
-    def _await_address(self, process: "subprocess.Popen[bytes]", remote: "Future[Remote]") -> None:
+    def _await_address(self, process: subprocess.Popen[bytes], remote: Future[Remote]) -> None:
         assert process.stdout is not None
         with process.stdout:
             address, _, token = process.stdout.readline().decode().strip().partition(" ")
@@ -136,7 +132,7 @@ class Child:
             self._remote.result().close()
 
 
-class Backend(Generic[Stub]):
+class Backend[Stub]:
     """One service, called with the deadline of the call that is being served.
 
     Every call of these services may be repeated, so one that a replica drops or has no room for is sent again.
@@ -151,9 +147,9 @@ class Backend(Generic[Stub]):
         self._location = location
         self._connected: tuple[grpc.Channel, Stub] | None = None
 
-    def call(
+    def call[Request, Response](
         self,
-        method: "Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]]",
+        method: Callable[[Stub], grpc.UnaryUnaryMultiCallable[Request, Response]],
         request: Request,
         *,
         brief: bool = False,
@@ -175,8 +171,8 @@ class Backend(Generic[Stub]):
             else:
                 return response
 
-    def stream(
-        self, method: "Callable[[Stub], grpc.UnaryStreamMultiCallable[Request, Response]]", request: Request
+    def stream[Request, Response](
+        self, method: Callable[[Stub], grpc.UnaryStreamMultiCallable[Request, Response]], request: Request
     ) -> Iterator[Response]:
         """Ends when the caller hangs up. If its replica goes, it begins again on another."""
         pauses = iter(_PAUSES)

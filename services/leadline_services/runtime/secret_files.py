@@ -74,7 +74,7 @@ def _require_names(kept: Path, wanted: str) -> None:
 
     try:
         lacking = covered(wanted.encode()) - covered(kept.read_bytes())
-    except (ValueError, x509.ExtensionNotFound):
+    except ValueError, x509.ExtensionNotFound:
         raise InvalidArgument(f"{kept} is not a server's certificate; remove it, ca.crt and tls.key") from None
     if lacking:
         raise AlreadyExists(f"{kept} does not cover {', '.join(sorted(lacking))}; remove it, ca.crt and tls.key first")

@@ -146,7 +146,7 @@ class Server:
         chain, key = (file.read_bytes() for file in tls)
         return f"{host}:{self._server.add_secure_port(f'{host}:{port}', grpc.ssl_server_credentials([(key, chain)]))}"
 
-    def _handler(self, method: MethodDescriptor, answer: Callable[[Message], Any]) -> "grpc.RpcMethodHandler[Any, Any]":
+    def _handler(self, method: MethodDescriptor, answer: Callable[[Message], Any]) -> grpc.RpcMethodHandler[Any, Any]:
         request_class = message_factory.GetMessageClass(method.input_type)
         path = f"/{method.containing_service.full_name}/{method.name}"
         place = self._long_calls.one if method.name in patience.LONG_CALLS else nullcontext

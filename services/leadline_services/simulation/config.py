@@ -65,7 +65,7 @@ class _Section:
             raise InvalidArgument(f"is missing; give {_KINDS[kind]}", field=self.field(key))
         return default if value is None else _typed(value, kind, self.field(key))
 
-    def section(self, key: str, keys: Collection[str] | None = None) -> "_Section":
+    def section(self, key: str, keys: Collection[str] | None = None) -> _Section:
         return _Section(self.get(key, dict, {}), self.field(key), keys)
 
 

@@ -18,7 +18,7 @@ _SHELL_HINTS = {126: ", as when a command may not be executed", 127: ", as when 
 
 @dataclass(frozen=True)
 class Outcome:
-    state: "simulation_pb2.RunState.ValueType"
+    state: simulation_pb2.RunState.ValueType
     results: Mapping[str, float] = field(default_factory=dict)
     reason: str = ""
     has_details: bool = False  # whether the final line holds more; that may be megabytes, so it is not kept here

@@ -92,7 +92,7 @@ def _read(details: str) -> _Scene | reactor.Scene:
         body, outline = (_numbers([line[name]["x"], line[name]["y"]]) for name in ("body", "outline"))
         rates = _numbers([history[name] for name in _RATES]).reshape(len(_RATES), len(time))
         rate, area = _numbers([[results["deposition_rate"], results["deposit_area"]]])[0]
-    except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
+    except KeyError, TypeError, ValueError, OverflowError, RecursionError:
         problem = "hold no fields to draw; give those of a run that `deposition` or `coiled-reactor` has completed"
         raise FailedPrecondition(problem, field="details") from None
     return _Scene(x, y, vorticity, concentration, body, outline, time, rates, rate, area)

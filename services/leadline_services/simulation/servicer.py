@@ -29,7 +29,7 @@ _LONGEST_WAIT = 60
 _LONGEST_TITLE = 200
 
 
-def create(data: Path, config_file: Path | None) -> "SimulationServicer":
+def create(data: Path, config_file: Path | None) -> SimulationServicer:
     configuration = config.read(config_file) if config_file else config.Config()
     catalogue = {**CATALOGUE, **configuration.simulators}
     if configuration.kubernetes is None:

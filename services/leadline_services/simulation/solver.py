@@ -72,7 +72,7 @@ def _build(sources: Mapping[str, bytes], built: Path) -> None:
         (folder / "build" / built.name).replace(built)
 
 
-def _run(*command: str, folder: Path | None = None) -> "subprocess.CompletedProcess[str]":
+def _run(*command: str, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
     # The Makefile's options, and those of a make that started the server, are no part of the cache's key.
     options = ("MAKEFLAGS", "OUT", "ARCH", "LIBS")
     environment = {name: value for name, value in os.environ.items() if name not in options} | {"LC_ALL": "C"}

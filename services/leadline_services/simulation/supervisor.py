@@ -55,7 +55,7 @@ def supervise() -> None:
     run_folder.write_end(_HERE, lost=lost, status=status, final_line=transcript.final_line)
 
 
-def _launch(command: list[str], variables: dict[str, str], group: int) -> "subprocess.Popen[bytes]":
+def _launch(command: list[str], variables: dict[str, str], group: int) -> subprocess.Popen[bytes]:
     with open(run_folder.INPUT, "rb") as document:
         pipe = subprocess.PIPE
         return subprocess.Popen(
@@ -80,7 +80,7 @@ def _kill_other_groups() -> None:
 
 
 def _follow(
-    simulator: "subprocess.Popen[bytes]",
+    simulator: subprocess.Popen[bytes],
     pipes: Mapping[int, Callable[[bytes], None]],
     bell: int,
     transcript: Transcript,

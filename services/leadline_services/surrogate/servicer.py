@@ -81,13 +81,13 @@ class Surrogate:
         return meta_training.run(request.training)
 
 
-def _room(model: "Fitted") -> int:
+def _room(model: Fitted) -> int:
     """That of its factors, but so much that at most two are kept."""
     return max(sum(8 * len(each) ** 2 for each in model.observations.values()), _KEPT_BYTES // 2)
 
 
 @cached(LRUCache(_KEPT_BYTES, _room), key=lambda message: hashlib.sha256(message.SerializeToString()).digest())
-def _loaded(message: model_pb2.Model) -> "Fitted":
+def _loaded(message: model_pb2.Model) -> Fitted:
     """Only in a turn. A page or a command asks one model several things, and loading it costs the cube of its rows."""
     from leadline_services.models import fitted
 

@@ -21,7 +21,7 @@ class Notebook(Records, Beliefs):
     def _repr_html_(self) -> str:
         return display.html(self.spec)
 
-    def dataframe(self, state: str | None = None, labels: Named | None = None) -> "pandas.DataFrame":
+    def dataframe(self, state: str | None = None, labels: Named | None = None) -> pandas.DataFrame:
         """The trials, indexed by id, with the columns of an export. What was not measured is NaN."""
         with needs_extra("notebook", "a DataFrame"):
             import pandas

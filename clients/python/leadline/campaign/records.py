@@ -60,7 +60,7 @@ class Records(Handle):
         pages = self._connection.pages("ListEvents", request)
         return [messages.read_event(event) for page in pages for event in page.events]
 
-    def watch(self, after: int = 0) -> Generator[Event, None, None]:
+    def watch(self, after: int = 0) -> Generator[Event]:
         """The same events, then each new one as it happens, without end. None is missed or repeated after a break."""
         request = api.WatchEventsRequest(campaign=self.name, after=scalars.whole(after, "after", 64))
         with closing(self._connection.watch(request)) as events:

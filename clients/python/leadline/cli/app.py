@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Annotated, Any
+lazy from importlib.metadata import version
 
 import typer
 from typer.core import TyperGroup
@@ -40,8 +41,6 @@ class _Commands(TyperGroup):
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         terminal.say(f"leadline {version('leadline')}")
         raise typer.Exit
 

@@ -11,14 +11,13 @@ from leadline.cli.session import Session
 from leadline.cli.words import CampaignName, Reason
 from leadline.errors import FailedPrecondition
 from leadline.values import TRIAL_STATES, Status
+lazy from leadline import specs
 
 CampaignFile = Annotated[Path, Argument(metavar="FILE", help="A campaign file, in YAML or JSON.")]
 
 
 def create(session: Session, file: CampaignFile) -> None:
     """Create a campaign from a file."""
-    from leadline import specs
-
     spec = specs.load(file)  # first, so that a bad file leaves no folder behind
     with terminal.working("Creating"), session.client() as client:
         created = client.create(spec, request_id=session.request_id).status()
@@ -31,8 +30,6 @@ def update(
     revision: Annotated[int, Option(min=0, metavar="N", help="Refuse unless the campaign is at this revision.")] = 0,
 ) -> None:
     """Change a campaign to match its file; its trials stay."""
-    from leadline import specs
-
     spec = specs.load(file)
     with terminal.working("Updating"), session.campaign(spec.name) as campaign:
         changes = campaign.update(spec, revision=revision, request_id=session.request_id)

@@ -6,16 +6,17 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, echo
 
 from leadline.cli import spreadsheets, terminal, views
 from leadline.cli.words import Many
 from leadline.errors import InvalidArgument, quoted
-
-if TYPE_CHECKING:
-    from leadline.sheets.drafts import Draft
+lazy from leadline.scalars import fold
+lazy from leadline.schema import campaign_file
+lazy from leadline.sheets import drafts, headings, reader, writer
+lazy from leadline.sheets.drafts import Draft
 
 _SCHEMA_FILE = "campaign.schema.json"
 _PLAIN = re.compile(r"(?!(?:true|false|null|yes|no|on|off)$)[a-z][\w-]*(?: [\w-]+)*", re.IGNORECASE | re.ASCII)
@@ -28,8 +29,6 @@ def schema() -> None:
 
 
 def _schema_text() -> str:
-    from leadline.schema import campaign_file
-
     return json.dumps(campaign_file(), indent=2)
 
 
@@ -47,9 +46,6 @@ def init(
     replace: spreadsheets.Replace = None,
 ) -> None:
     """Draft a campaign file from a table of results."""
-    from leadline.scalars import fold
-    from leadline.sheets import drafts, headings, reader, writer
-
     named = [*(maximize or ()), *(minimize or ()), *(parameter or ()), *(result or ())]
     for twice in (each for each in named if named.count(each) > 1):
         raise InvalidArgument(f"the column {quoted(twice)} is named twice; give it one role")
@@ -81,7 +77,7 @@ def init(
         terminal.say(f"  leadline {shlex.join(words)}")
 
 
-def _lines(draft: "Draft", name: str, source: Path) -> Iterator[str]:
+def _lines(draft: Draft, name: str, source: Path) -> Iterator[str]:
     def measured(item: object, name: str) -> str:
         unit = draft.units.get(name)
         return f"  - {_flow(item)}" + (f"    # in {terminal.harmless(unit)}" if unit else "")

@@ -13,6 +13,7 @@ from leadline.cli.session import Session
 from leadline.cli.words import Many
 from leadline.errors import InvalidArgument, quoted
 from leadline.values import Fit
+lazy from leadline.sheets import reader, writer
 
 _MOST_SHOWN = 40  # rows of predictions
 _COLUMNS = ("mean", "sd", "lower", "upper", "true_lower", "true_upper")
@@ -35,8 +36,6 @@ def fit(
     sheet: spreadsheets.SheetName = None,
 ) -> None:
     """Fit a model to a CSV or .xlsx table, with any physics. Nothing is stored."""
-    from leadline.sheets import reader, writer
-
     unknowns = [{"name": name, "min": low, "max": high} for name, (low, high) in _ranges(unknown, "--unknown").items()]
     format = pictures.format_for(picture) if draw and (picture or not session.json) else ""
     with writer.new_table(predictions) if predictions else nullcontext() as write:

@@ -5,7 +5,7 @@ import select
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,9 +16,7 @@ from leadline.cli.words import CampaignName, Family, Labels, Reason
 from leadline.errors import FailedPrecondition, InvalidArgument
 from leadline.values import Offer, Trial
 from leadline.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from leadline.client import Campaign
+lazy from leadline.client import Campaign
 
 _POLL_SECONDS = 0.5
 _PROMPT = "Type an option's number, or NAME=VALUE... for a setting of your own; then, if you like, # and why."
@@ -70,7 +68,7 @@ def choose(
     session.answer(trial, lambda: views.trials([trial], campaign.spec))
 
 
-def attend(session: Session, campaign: "Campaign", offer_id: int) -> None:
+def attend(session: Session, campaign: Campaign, offer_id: int) -> None:
     """Shows a loop's offer. On a terminal it then asks, until someone here or elsewhere, or the time-out, chooses."""
     if (offer := campaign.offer(offer_id)).state != "open":
         return
@@ -105,7 +103,7 @@ def _answer(line: str, take: Callable[[Sequence[str], str], object]) -> bool:
     return True
 
 
-def _choose(campaign: "Campaign", offer_id: int, given: Sequence[str], by: str = "", **more: Any) -> Trial:
+def _choose(campaign: Campaign, offer_id: int, given: Sequence[str], by: str = "", **more: Any) -> Trial:
     chooser = by or _login_name()
     if len(given) == 1 and given[0].isdecimal():
         return campaign.choose(offer_id, int(given[0]), chooser=chooser, **more)
@@ -116,7 +114,7 @@ def _choose(campaign: "Campaign", offer_id: int, given: Sequence[str], by: str =
 def _login_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):  # a container's user often has none
+    except KeyError, OSError:  # a container's user often has none
         return ""
 
 

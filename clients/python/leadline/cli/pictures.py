@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,9 +12,7 @@ from leadline.cli import terminal, words
 from leadline.cli.session import Session
 from leadline.errors import FailedPrecondition, InvalidArgument
 from leadline.values import Leader
-
-if TYPE_CHECKING:
-    from leadline.client import Campaign
+lazy from leadline.client import Campaign
 
 _STEMS = {"picture": "best", "convergence": "convergence"}
 
@@ -43,7 +41,7 @@ def picture(
     session.answer(paths, lambda: tell(paths))
 
 
-def of_campaign(campaign: "Campaign", best: Leader | None, format: str = "png") -> dict[str, bytes]:
+def of_campaign(campaign: Campaign, best: Leader | None, format: str = "png") -> dict[str, bytes]:
     drawn = {}
     if best:
         shown = best.check if best.check and best.check.state == "completed" else best

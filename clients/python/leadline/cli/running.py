@@ -5,18 +5,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from leadline.cli import offers, pictures, terminal, views
 from leadline.cli.campaigns import CampaignFile
 from leadline.cli.session import Session
 from leadline.errors import InvalidArgument
 from leadline.values import CHECK_ORIGINS, Event, Status
-
-if TYPE_CHECKING:
-    from leadline.client import Campaign
+lazy from leadline import specs
+lazy from leadline.client import Campaign
 
 _POLL_SECONDS = 0.2
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -34,8 +35,6 @@ def run(
     ] = None,
 ) -> None:
     """Run a closed loop; run it again to resume."""
-    from leadline import specs
-
     spec = specs.load(file)
     if not spec.HasField("simulator"):
         problem = "is missing; name one to run, or use `leadline create` and `leadline suggest` for real experiments"
@@ -69,7 +68,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _follow(session: Session, campaign: "Campaign") -> Status:
+def _follow(session: Session, campaign: Campaign) -> Status:
     """Shows progress until the loop finishes or pauses."""
     seen = campaign.events()[-1].sequence
     if (status := campaign.status()).state == "paused":
@@ -124,7 +123,7 @@ def _done(status: Status) -> int:
     return status.spent - status.pending + status.pending_checks
 
 
-def _last_lost_log(campaign: "Campaign") -> str:
+def _last_lost_log(campaign: Campaign) -> str:
     """The log of the run whose loss paused the loop, if that is what did."""
     events = campaign.events()
     pause = max(at for at, event in enumerate(events) if event.kind == "paused")
@@ -137,9 +136,6 @@ def _display() -> Iterator[Show]:
     if not terminal.is_live():
         yield _show_plainly
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
     columns = SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("", total=None)

@@ -8,17 +8,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
+lazy import tempfile
 
 from typer import Option
 
 from leadline.cli import terminal
 from leadline.defaults import CONFIG_VARIABLE, DATABASE, FOLDER, FOLDER_VARIABLE, HOLDER, SERVER_VARIABLE
 from leadline.errors import Error, InvalidArgument, NotFound
-
-if TYPE_CHECKING:
-    from leadline.client import Campaign, Client
-    from leadline.locations import Address, DataFolder
+lazy from leadline.client import Campaign, Client
+lazy from leadline.locations import Address, DataFolder
 
 Command = Callable[..., None]
 
@@ -41,25 +40,19 @@ class Session:
         """Whether there is neither a server nor any data yet."""
         return self.server is None and not any((self.folder / name).exists() for name in (DATABASE, HOLDER))
 
-    def location(self, *, running: bool = False) -> "Address | DataFolder":
+    def location(self, *, running: bool = False) -> Address | DataFolder:
         """A command that is `running` a loop drives it, and serves the web pages meanwhile."""
-        from leadline.locations import Address, DataFolder
-
         if self.server is None:
             return DataFolder(self.folder, drive_loops=running, pages=running, config=self.config)
         return Address(self.server)
 
-    def client(self, location: "Address | DataFolder | None" = None) -> "Client":
+    def client(self, location: Address | DataFolder | None = None) -> Client:
         """Makes the data folder if there is none."""
-        from leadline.client import Client
-
         return Client(location or self.location(), self.timeout)
 
     @contextmanager
-    def scratch_client(self) -> "Iterator[Client]":
+    def scratch_client(self) -> Iterator[Client]:
         """Without a server, works in a folder of its own, so that a long run keeps nobody from the real one."""
-        import tempfile
-
         with (
             tempfile.TemporaryDirectory(prefix="leadline-", ignore_cleanup_errors=True) as scratch,
             replace(self, folder=Path(scratch)).client() as client,
@@ -71,7 +64,7 @@ class Session:
             raise NotFound(f"there are no campaigns in {self.folder}; create one first, or give --data or --server")
 
     @contextmanager
-    def campaign(self, name: str) -> "Iterator[Campaign]":
+    def campaign(self, name: str) -> Iterator[Campaign]:
         self.require_data()
         with self.client() as client:
             yield client.campaign(name)
@@ -84,7 +77,7 @@ class Session:
 
 
 @contextmanager
-def learning(campaign: "Campaign") -> Iterator[None]:
+def learning(campaign: Campaign) -> Iterator[None]:
     """While a call waits for a campaign to learn from its sources, says how far that has got."""
     done = threading.Event()
 

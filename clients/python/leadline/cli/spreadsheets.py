@@ -14,6 +14,8 @@ from leadline.cli.words import CampaignName
 from leadline.errors import InvalidArgument, quoted
 from leadline.values import ImportSummary
 from leadline.vocabulary import Vocabulary
+lazy from leadline.sheets import layout, writer
+lazy from leadline.sheets.entries import Notice
 
 Ignore = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave out a column; may be repeated.")]
 Rename = Annotated[
@@ -52,8 +54,6 @@ def import_file(
     again: Annotated[bool, Option("--again", help="Add rows even if the same ones are stored.")] = False,
 ) -> None:
     """Store the trials in a CSV or .xlsx table: all of them, or none."""
-    from leadline.sheets.entries import Notice
-
     noticing = warnings.catch_warnings(record=True, action="always", category=Notice)
     with terminal.working("Importing"), session.campaign(name) as campaign, noticing as notices:
         summary = campaign.import_csv(
@@ -91,8 +91,6 @@ def export(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write every trial to a .csv or .xlsx file."""
-    from leadline.sheets import layout, writer
-
     with terminal.working("Exporting"), session.campaign(name) as campaign:
         trials = campaign.export_csv(file, overwrite=overwrite) if file else campaign.trials()
 

@@ -2,15 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from leadline.cli import spreadsheets, terminal
 from leadline.errors import InvalidArgument, unknown
-
-if TYPE_CHECKING:
-    from leadline.sheets.reader import Sheet
+lazy from leadline.scalars import fold
+lazy from leadline.sheets import columns, reader
+lazy from leadline.sheets.reader import Sheet
+lazy from leadline.tanks import fit
 
 _TIME = re.compile(r"(t|time|seconds|minutes)([\W_].*)?", re.IGNORECASE)  # t, Time (s), time_min
 
@@ -25,9 +26,6 @@ def tanks(
     json: Annotated[bool, Option("--json", help="Print JSON, for scripts.")] = False,
 ) -> None:
     """Fit tanks in series to a measured tracer curve."""
-    from leadline.sheets import columns, reader
-    from leadline.tanks import fit
-
     sheet = reader.read(file, [name for name in (time, signal) if name])
     chosen = _columns(sheet, time, signal)
     numbers = columns.read_numbers(sheet, chosen, decimal)
@@ -46,7 +44,7 @@ def tanks(
         terminal.table(["result", "value"], vars(fitted).items())
 
 
-def _columns(sheet: "Sheet", time: str | None, signal: str | None) -> tuple[int, int]:
+def _columns(sheet: Sheet, time: str | None, signal: str | None) -> tuple[int, int]:
     others = list(range(len(sheet.names)))
     if signal is not None:
         others.remove(readings := _named(sheet, signal, others, "--signal"))
@@ -60,9 +58,7 @@ def _columns(sheet: "Sheet", time: str | None, signal: str | None) -> tuple[int,
     return times[0], 1 - times[0] if signal is None else readings
 
 
-def _named(sheet: "Sheet", name: str, among: list[int], option: str) -> int:
-    from leadline.scalars import fold
-
+def _named(sheet: Sheet, name: str, among: list[int], option: str) -> int:
     found = [at for at in among if fold(sheet.names[at]) == fold(name)]
     if not found:
         raise InvalidArgument(unknown("column", name, [sheet.names[at] for at in among]), field=option)

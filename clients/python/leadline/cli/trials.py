@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -13,9 +13,8 @@ from leadline.cli.words import Actual, CampaignName, Family, Labels, Reason, Sds
 from leadline.errors import Error, FailedPrecondition, InvalidArgument, quoted
 from leadline.values import Report, Suggestions, Trial
 from leadline.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from leadline.client import Campaign
+lazy from leadline.client import Campaign
+lazy from leadline.sheets import layout, writer
 
 _SHORTFALLS = {
     "budget": "the budget has no more",
@@ -38,8 +37,6 @@ def suggest(
     csv: spreadsheets.Plate = None,
 ) -> None:
     """Ask what to try next."""
-    from leadline.sheets import layout, writer
-
     new = Suggestions()
     try:
         with ExitStack() as stack:
@@ -220,13 +217,13 @@ def include(session: Session, name: CampaignName, trial_ids: TrialIds, reason: R
     _show_all(session, campaign, included)
 
 
-def _details(campaign: "Campaign", sds: list[str] | None, actual: list[str] | None) -> dict[str, Any]:
+def _details(campaign: Campaign, sds: list[str] | None, actual: list[str] | None) -> dict[str, Any]:
     return {"sds": words.results(sds, campaign.spec), "actual": words.parameters(actual, campaign.spec)}
 
 
-def _show(session: Session, campaign: "Campaign", trial: Trial) -> None:
+def _show(session: Session, campaign: Campaign, trial: Trial) -> None:
     session.answer(trial, lambda: views.trials([trial], campaign.spec))
 
 
-def _show_all(session: Session, campaign: "Campaign", shown: list[Trial]) -> None:
+def _show_all(session: Session, campaign: Campaign, shown: list[Trial]) -> None:
     session.answer(shown, lambda: views.trials(shown, campaign.spec))

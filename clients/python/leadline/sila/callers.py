@@ -38,7 +38,7 @@ class Callers:
             self._stranger.campaign("")
         except errors.Unauthenticated:
             return True
-        except (errors.InvalidArgument, errors.NotFound):
+        except errors.InvalidArgument, errors.NotFound:
             pass
         return False
 

@@ -34,7 +34,7 @@ def _enough(task: Task) -> int:
     return min(len(task.domain.space) + 1, _MOST)
 
 
-def _has_learnt(model: "Fitted", name: str, enough: int) -> bool:
+def _has_learnt(model: Fitted, name: str, enough: int) -> bool:
     """Whether it is primed, or there are enough results and they differ."""
     if name not in model.posteriors:
         return False

@@ -20,7 +20,7 @@ class Checks:
     baseline: Trial | None
 
     @staticmethod
-    def of(ledger: Ledger, dossier: Dossier) -> "Checks":
+    def of(ledger: Ledger, dossier: Dossier) -> Checks:
         if not (count := ledger.definition.spec.checks.leaders):
             return Checks([], {}, None)
         stored = {trial.check_of: trial for trial in ledger.checks() if trial.state is not State.LOST}

@@ -24,7 +24,7 @@ def simulate(service: Backend[SimulationServiceStub], request: api.SimulateReque
 
 def watch(
     service: Backend[SimulationServiceStub], request: api.SimulateRequest
-) -> Generator[api.WatchSimulationResponse, None, None]:
+) -> Generator[api.WatchSimulationResponse]:
     run_id = f"once-{uuid.uuid4().hex}"
     start = pb.StartRunRequest(id=run_id, simulator=request.simulator, parameters=request.parameters, seed=request.seed)
     with contextlib.ExitStack() as cleanup:

@@ -33,8 +33,8 @@ def axes(space: Space, along: Sequence[str], points: int, field: str) -> dict[in
         if isinstance(parameter, Categorical) or (isinstance(parameter, Discrete) and parameter.size <= points):
             cells = parameter.level(np.arange(parameter.size, dtype=float))
         else:
-            spaced = np.geomspace if parameter.log else np.linspace
-            cells = np.unique(parameter.nearest(spaced(parameter.low, parameter.high, points)))
+            span = parameter.low, parameter.high, points
+            cells = np.unique(parameter.nearest(np.geomspace(*span) if parameter.log else np.linspace(*span)))
         axes[columns[name]] = cells
     limits.at_most(sum(map(len, axes.values())), limits.PREDICTIONS, "points in all", field)
     return axes

@@ -34,7 +34,7 @@ class Scores:
     estimates: Mapping[int, Sequence[space_pb2.Estimate]] = field(default_factory=dict)
 
     @staticmethod
-    def joined(parts: Iterable["Scores"]) -> "Scores":
+    def joined(parts: Iterable[Scores]) -> Scores:
         parts = list(parts)
         ids, merits = np.concatenate([part.ids for part in parts]), np.concatenate([part.merits for part in parts])
         order = ids.argsort(kind="stable")

@@ -41,12 +41,12 @@ class Evidence:
     sds: Array  # [n, results], NaN where not stated
 
     @staticmethod
-    def none(definition: Definition, family: Family) -> "Evidence":
+    def none(definition: Definition, family: Family) -> Evidence:
         rows, results = np.empty((0, len(family.space))), np.empty((0, len(definition.results)))
         ids, states, excluded = np.empty(0, np.intp), np.empty(0, np.int8), np.empty(0, bool)
         return Evidence(definition, family, ids, rows, rows, states, excluded, results, results)
 
-    def updated(self, new: Mapping[int, Setting], standings: Sequence[Sequence[Any]]) -> "Evidence":
+    def updated(self, new: Mapping[int, Setting], standings: Sequence[Sequence[Any]]) -> Evidence:
         """`standings` are as the ledger gives them. A trial's planned setting never changes."""
         space, names = self.family.space, self.definition.results
         ids, planned = self.ids, self.planned
@@ -127,12 +127,12 @@ class Dossier:
         return iter(self.families.values())
 
     @staticmethod
-    def none(ledger: Ledger) -> "Dossier":
+    def none(ledger: Ledger) -> Dossier:
         definition = ledger.definition
         families = {name: Evidence.none(definition, family) for name, family in definition.families.items()}
         return Dossier(definition, families, ledger.campaign.revision)
 
-    def caught_up(self, ledger: Ledger) -> "Dossier":
+    def caught_up(self, ledger: Ledger) -> Dossier:
         """Reads only the trials that changed since."""
         last_event, last_trial = ledger.campaign.last_event, sum(ledger.campaign.counts.values())
         if self.last_event == last_event:
@@ -141,7 +141,7 @@ class Dossier:
         families = self._updated(new, ledger.standings(since_event=self.last_event))
         return Dossier(self.definition, families, self.revision, last_event, last_trial)
 
-    def supposing(self, trials: Sequence[Trial]) -> "Dossier":
+    def supposing(self, trials: Sequence[Trial]) -> Dossier:
         """With trials that are not stored yet, whose ids are later than any here."""
         new = [(trial.family, trial.id, trial.parameters) for trial in trials]
         standings = [(t.family, t.id, t.state, t.results, t.sds, t.actual, t.exclusion) for t in trials]

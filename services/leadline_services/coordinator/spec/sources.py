@@ -119,7 +119,7 @@ def _table(definition: Definition, family: Family, source: SourceTable) -> space
     results = {name: values for name, values in results.items() if np.isfinite(values[kept]).sum() >= FEWEST_TO_MODEL}
     if not any(goal.name in results for goal in definition.objectives):
         return None
-    kept &= np.isfinite(list(results.values())).any(axis=0)
+    kept &= np.isfinite(np.array(list(results.values()))).any(axis=0)
     for name in sorted((units.keys() & columns.keys()) - set(map(fold, space.by_name))):
         if len(np.unique(np.array(columns[name].numbers or columns[name].texts)[kept])) > 1:
             problem = f"it varies {quoted(columns[name].name)}, which this campaign lacks"

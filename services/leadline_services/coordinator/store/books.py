@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
@@ -26,8 +26,6 @@ from leadline_services.coordinator.store.database import Database, Kind
 from leadline_services.coordinator.store.ledger import CampaignRow, Ledger, wide
 from leadline_services.coordinator.store.schema import OWNED, campaigns, leases, priors, requests, specs
 from leadline_services.coordinator.store.sqlite import Sqlite
-
-Response = TypeVar("Response", bound=Message)
 
 _CAMPAIGNS = sa.select(*campaigns.c[CampaignRow._fields]).where(campaigns.c.name.is_not(None))
 _BY_NAME = _CAMPAIGNS.where(campaigns.c.name == sa.bindparam("name"))
@@ -167,14 +165,14 @@ class Books:
 
     # Request ids (AIP-155)
 
-    def earlier_answer(self, request: WriteRequest, kind: type[Response]) -> Response | None:
+    def earlier_answer[Response: Message](self, request: WriteRequest, kind: type[Response]) -> Response | None:
         if not checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH):
             return None
         self._claim("request", request.request_id)
         row = self.connection.execute(_ANSWER, {"id": request.request_id}).first()
         return None if row is None else _replay(request, kind, row.fingerprint, row.response)
 
-    def open_or_answer(self, request: CampaignWrite, kind: type[Response]) -> Ledger | Response:
+    def open_or_answer[Response: Message](self, request: CampaignWrite, kind: type[Response]) -> Ledger | Response:
         """The request's earlier answer, or else its campaign. One statement looks for both."""
         self._claim("request", checks.text(request.request_id, "request_id", limits.REQUEST_ID_LENGTH))
         keys = {"name": checks.name(request.campaign, "campaign"), "id": request.request_id}
@@ -231,7 +229,9 @@ def _definition(connection: sa.Connection, campaign: CampaignRow) -> Definition:
     return definition.parse(campaign_pb2.CampaignSpec.FromString(stored))
 
 
-def _replay(request: WriteRequest, kind: type[Response], fingerprint: bytes, response: bytes | None) -> Response:
+def _replay[Response: Message](
+    request: WriteRequest, kind: type[Response], fingerprint: bytes, response: bytes | None
+) -> Response:
     if fingerprint != _fingerprint(request):
         problem = f"{quoted(request.request_id)} was used for a different request; give each request its own id"
         raise AlreadyExists(problem, field="request_id")

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from cachetools import LRUCache
 
@@ -27,7 +26,6 @@ _AT_ONCE = 8  # trainings; each holds one of the surrogate's threads
 _POLL_SECONDS = 0.1
 _CHANGED = "the campaign changed while it learnt from its sources; try again"
 
-Answer = TypeVar("Answer")
 Key = tuple[str, str, bytes]  # the campaign's uid, the family, and the digest of what it is trained on
 
 
@@ -100,7 +98,7 @@ class Priors:
                 self._known[campaign.uid, campaign.revision, family] = prior
         return prior
 
-    def fit(
+    def fit[Answer](
         self,
         campaign: CampaignRow,
         evidence: Evidence,

@@ -58,7 +58,7 @@ def load(study: Study, weights: Weights) -> Loaded:
     learnt, beliefs = problem.learnt_noises(system.hyperparameters), {}
     for at, name in enumerate(problem.knowledge.results):
         rows = system.imposed + np.flatnonzero(problem.owners == at)
-        noise = float(np.median(system.noises[rows]) if len(rows) else learnt[at])
+        noise = float(np.median(system.noises.numpy()[rows]) if len(rows) else learnt[at])
         beliefs[name] = problem.observations[at], whole.view(system.kernel.of(at), rows, noise, problem.warps[at])
     return beliefs
 

@@ -44,7 +44,7 @@ class Functionals:
     doubts: Tensor | None = None  # [count, unknowns]: how far each moves with the unknown constants
 
     @staticmethod
-    def joined(parts: Iterable["Functionals"]) -> "Functionals":
+    def joined(parts: Iterable[Functionals]) -> Functionals:
         """With one term for each derivative, as the kernel's cost goes by pairs of terms."""
         count, doubts, alike = 0, None, dict[tuple[int, tuple[int, ...]], list[tuple[Tensor, ...]]]()
         for part in parts:
@@ -80,7 +80,7 @@ class OperatorKernel:
     log_amplitudes: Tensor  # [results]
     result: int = 0  # the one that `at` and `lengths` are of
 
-    def of(self, result: int) -> "OperatorKernel":
+    def of(self, result: int) -> OperatorKernel:
         return replace(self, result=result)
 
     @property

@@ -73,7 +73,7 @@ class Problem:
         )
         self.prior_widths = np.append(priors[:, 1], np.full(self.sizes.unknowns, RANGE))
 
-    def cut_to(self, most: int) -> "Problem":
+    def cut_to(self, most: int) -> Problem:
         return Problem(self.knowledge, self._every, self.warps, self.span, most)
 
     def kernel(self, hyperparameters: Tensor) -> OperatorKernel:
@@ -82,7 +82,7 @@ class Problem:
 
     def noises(self, hyperparameters: Tensor) -> Tensor:
         """The variance of each measurement's error."""
-        learnt = self.learnt_noises(hyperparameters)[self.owners]
+        learnt = self.learnt_noises(hyperparameters)[torch.from_numpy(self.owners)]
         return learnt.where(self._stated.isnan(), self._stated + LEAST_NOISE)
 
     def learnt_noises(self, hyperparameters: Tensor) -> Tensor:
@@ -95,7 +95,7 @@ class Problem:
             constants[unknown.name] = low * (high / low) ** share if unknown.log else low + (high - low) * share
         return constants
 
-    def estimated(self, belief: "Belief") -> set[str]:
+    def estimated(self, belief: Belief) -> set[str]:
         """The names in the equations that are imposed. A sign bounds an unknown, but does not estimate it."""
         statements = (self.collocations[at].statement for at in belief.around)
         return set[str]().union(*(each.names for each in statements if not each.is_sign))
@@ -114,7 +114,7 @@ class Belief:
     around: Mapping[int, Tensor]  # the statements that are imposed, each with the readings that it is linearised at
     sites: Mapping[int, Tensor]  # for signs, [2, m]: pseudo-measurements of the residual, and their precisions
 
-    def but(self, hyperparameters: Array) -> "Belief":
+    def but(self, hyperparameters: Array) -> Belief:
         return replace(self, hyperparameters=hyperparameters)
 
 

@@ -43,18 +43,18 @@ class Network:
         self.is_bent = "encoding" in layers
 
     @staticmethod
-    def new(width: int, dimension: int, random: np.random.Generator) -> "Network":
+    def new(width: int, dimension: int, random: np.random.Generator) -> Network:
         drawn = {name: _drawn(shape, random) for name, shape in shapes(width, dimension, bent=False).items()}
         return Network(drawn | {"encoder": drawn["encoder"] / 2})
 
-    def bent(self, random: np.random.Generator) -> "Network":
+    def bent(self, random: np.random.Generator) -> Network:
         """An autoencoder that starts out as this projection."""
         layers = shapes(self.width, self.dimension, bent=True)
         # The new hidden layers, "encoding" and "decoding", are random. Their outputs get weights of 0.
         added = {name: _drawn(shape, random) * name.endswith("ing") for name, shape in layers.items()}
         return Network(added | self.layers)
 
-    def narrowed(self, kept: Tensor, back: Tensor) -> "Network":
+    def narrowed(self, kept: Tensor, back: Tensor) -> Network:
         """With z @ `kept` as its latent point, which `back` maps to the old one."""
         layers = {name: layer.detach() for name, layer in self.layers.items()}
         for name in {"encoder", "squares", "encoded"} & layers.keys():

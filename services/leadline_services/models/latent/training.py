@@ -42,7 +42,7 @@ class Trained:
     log_precisions: Tensor  # [2, tasks]
 
     @staticmethod
-    def starting(network: Network, tasks: Tasks) -> "Trained":
+    def starting(network: Network, tasks: Tasks) -> Trained:
         return Trained(network, torch.tensor([[1.0], [1.0]], dtype=torch.float64).repeat(1, len(tasks.counts)))
 
     def heads(self, tasks: Tasks, latent: Tensor | None = None) -> Heads:

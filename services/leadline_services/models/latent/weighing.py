@@ -18,7 +18,7 @@ class Weighing:
     log_odds: float  # that the ranks add for some source being related, against none
 
     @staticmethod
-    def of(predictions: Array, values: Array) -> "Weighing":
+    def of(predictions: Array, values: Array) -> Weighing:
         """`predictions` are [n, sources]. Each tau is taken as Gaussian, with its variance under no relation."""
         (first, second), n = np.triu_indices(len(values), 1), len(values)
         orders = np.sign(values[first] - values[second])

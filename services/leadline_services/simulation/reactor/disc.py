@@ -54,7 +54,7 @@ class Basis:
 
         gradients = product(slope) + product(turn)
         stiffness, mass = (product(laplacian), gradients) if self._odd else (gradients, product(value))
-        rates, modes = zip(*map(eigh, stiffness, mass), strict=True)
+        rates, modes = zip(*map(eigh, stiffness, mass, strict=True), strict=True)
         self.decay: Array = np.array(rates)
         self._series, self._value, self._slope, self._turn, self._laplacian = (
             np.array(modes).mT @ radial for radial in (series, value, slope, turn, laplacian)
@@ -95,8 +95,10 @@ class Basis:
         return matrix
 
     def _analysis(self, values: Array, radial: Array, waves: Array) -> Array:
-        return (radial @ (waves @ values.T * self._disc.weights)[..., None])[..., 0]
+        coefficients: Array = radial @ (waves @ values.T * self._disc.weights)[..., None]
+        return coefficients[..., 0]
 
 
 def _synthesis(coefficients: Array, radial: Array, waves: Array) -> Array:
-    return (coefficients[:, None] @ radial)[:, 0].T @ waves
+    values: Array = (coefficients[:, None] @ radial)[:, 0].T @ waves
+    return values

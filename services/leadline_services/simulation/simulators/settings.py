@@ -42,7 +42,7 @@ class Settings:
     values: Mapping[str, float | str]
 
     @staticmethod
-    def parse(messages: Iterable[space_pb2.Value], defaults: Mapping[str, float | str]) -> "Settings":
+    def parse(messages: Iterable[space_pb2.Value], defaults: Mapping[str, float | str]) -> Settings:
         given: dict[str, float | str] = {}
         for message in messages:
             name, kind = message.name, message.WhichOneof("kind")
