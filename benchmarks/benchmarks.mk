@@ -2,12 +2,14 @@
 DATA ?= ../shared/data
 OPENFOAM_CASE ?= ../shared/peers/openfoam-cylinder
 OPENFOAM ?= .venv-openfoam
+# BayBE does not run on 3.15 yet.
+PEERS_PYTHON ?= python3.14
 BENCH := $(BIN)/python -m benchmarks
 
 .PHONY: bench-regret bench-memory bench-lab bench-latency bench-throughput bench-bioprocess bench-startup bench-cfd
 
 .venv-peers/installed: benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PEERS_PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	touch $@
 
