@@ -4,6 +4,8 @@ PROTOS := $(wildcard protos/leadline/v1/*.proto)
 STUBS ?= clients/python
 # Tests and benchmarks start hundreds of processes, which would each compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
+# Where the system's are missing or too old.
+export PATH := $(CURDIR)/build/node/bin:$(CURDIR)/build/rust/bin:$(PATH)
 
 ENGINE ?= $(if $(shell command -v buildah),buildah,docker)
 BASE ?= docker.io/library/debian:bookworm-slim
@@ -22,9 +24,8 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[server,dev]"
 	touch $@
 
-# orjson's wheels need glibc 2.39, so on Debian 12 pip compiles it.
 rust:
-	@! grep -qs bookworm /etc/os-release || command -v cargo >/dev/null || tests/support/install-debian cargo-web gcc
+	@tests/support/install-rust $(PYTHON)
 
 compiler:
 	@solver_image/install-compiler

@@ -3,7 +3,6 @@ CXX_PACKAGES := g++ cmake pkg-config libgrpc++-dev libprotobuf-dev protobuf-comp
 NPM := npm --no-audit --no-fund --no-update-notifier --loglevel error
 TS := clients/typescript
 CONDA = $(BIN)/python tests/support/install_conda.py "$(CURDIR)/build/$@"
-export PATH := $(CURDIR)/build/node/bin:$(PATH)
 BASELINE := protos/baseline.binpb
 CLIENT_STUBS = build/stubs/$(FOR)
 
