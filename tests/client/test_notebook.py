@@ -1,3 +1,4 @@
+import inspect
 import sys
 
 import pytest
@@ -46,3 +47,9 @@ def test_a_missing_library_names_the_extra(campaign, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(leadline.FailedPrecondition, match=r"leadline\[notebook\]"):
         campaign.dataframe()
+
+
+@pytest.mark.parametrize("kind", [leadline.Client, leadline.Campaign, leadline.aio.AsyncCampaign])
+def test_editors_can_read_every_methods_signature(kind):
+    for name, method in inspect.getmembers(kind, inspect.isfunction):
+        assert name.startswith("_") or "self" in inspect.signature(method).parameters

@@ -21,7 +21,8 @@ class Notebook(Records, Beliefs):
     def _repr_html_(self) -> str:
         return display.html(self.spec)
 
-    def dataframe(self, state: str | None = None, labels: Named | None = None) -> pandas.DataFrame:
+    # Quoted, since `inspect.signature` evaluates it and pandas is optional.
+    def dataframe(self, state: str | None = None, labels: Named | None = None) -> "pandas.DataFrame":  # noqa: UP037
         """The trials, indexed by id, with the columns of an export. What was not measured is NaN."""
         with needs_extra("notebook", "a DataFrame"):
             import pandas
