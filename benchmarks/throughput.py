@@ -1,5 +1,8 @@
 """What the API and the store cost when there is no model, and whether that grows with the campaign."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import batched, islice
 from typing import Annotated
 
 import typer
@@ -12,6 +15,7 @@ from benchmarks.problems.bowl import rippled_bowl
 TARGET_SPEED = 4  # times Optuna's
 TARGET_KEPT = 0.9  # of the early rate at the end; the rest allows for the noise of a timing
 WARM_UP_CYCLES = 20
+TURN_CYCLES = 50  # contenders take turns, since a shared machine's speed drifts from one minute to the next
 
 
 def throughput(
@@ -22,9 +26,13 @@ def throughput(
     """Suggest-and-report cycles a second with `strategy: random`, beside Optuna's RandomSampler on SQLite."""
     if 2 * window > trials:
         raise typer.BadParameter(f"--window must be at most half of --trials, which is {trials // 2}")
-    theirs = window / sum(_time(RANDOM_ON_SQLITE, parameters, window))
-    seconds = _time(LEADLINE, parameters, trials)
-    early, late = window / sum(seconds[:window]), window / sum(seconds[-window:])
+    with (
+        _turns(RANDOM_ON_SQLITE, parameters, 0, window) as peer,
+        _turns(LEADLINE, parameters, 0, window) as new,
+        _turns(LEADLINE, parameters, trials - window, window) as grown,
+    ):
+        rounds = list(zip(peer, new, grown, strict=True))
+    theirs, early, late = (window / sum(seconds) for seconds in zip(*rounds, strict=True))
 
     report = Report(
         f"Suggest-and-report cycles a second from one caller, with {parameters} parameters, random suggestions and "
@@ -41,10 +49,14 @@ def throughput(
     report.finish()
 
 
-def _time(contender: Contender, parameters: int, cycles: int) -> list[float]:
-    note(f"timing {cycles:,} cycles of {contender.name}")
+@contextmanager
+def _turns(contender: Contender, parameters: int, earlier: int, cycles: int) -> Iterator[Iterator[float]]:
+    """The seconds of each turn, run on demand, of a campaign that has had `earlier` cycles in a store of its own."""
+    note(f"preparing {contender.name} with {earlier:,} trials")
     problem = rippled_bowl(parameters)
     campaign = problem.campaign | {"seed": 0, "strategy": "random"}
     with contender.open() as start:
         list(timed_steps(start(campaign), problem, WARM_UP_CYCLES))
-        return list(timed_steps(start(campaign), problem, cycles))
+        steps = timed_steps(start(campaign), problem, earlier + cycles)
+        list(islice(steps, earlier))
+        yield map(sum, batched(steps, TURN_CYCLES, strict=False))
