@@ -19,11 +19,9 @@ IMAGES := coordinator models simulation solver
 
 setup: .venv/installed
 
-# pip would compile on one core. As with pip, a library's file that does not compile is no failure.
 .venv/installed: pyproject.toml constraints.txt | rust
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[server,dev]"
-	-$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[server,dev]"
 	touch $@
 
 rust:
